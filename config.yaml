@@ -1,0 +1,40 @@
+# Every setting, at its default. Your own config needs only the keys that you change:
+# ~/.config/hearsay/config.yaml, /etc/hearsay/config.yaml, or the file named by --config.
+# Relative paths in your config start from its folder.
+
+inboxes: [inbox]    # Folders to watch, subfolders included. This default is ./inbox.
+state_dir: null     # The store and the reports. null: ~/.local/state/hearsay.
+weights_dir: null   # Third-party weights. null: weights/ in a checkout, else ~/.cache/hearsay/weights.
+models_dir: null    # Your own trained models, used in place of the shipped ones. null: ~/.local/share/hearsay/models.
+rules_dir: null     # Your own rules, laid over the shipped ones. null: rules/ beside your config.
+detectors: null     # Detectors to run, such as [ssl_probe, enf]. null: all of them.
+device: cpu         # cpu, or cuda to run the encoder on a GPU (needs onnxruntime-gpu).
+workers: null       # Scoring processes. null: one for each core.
+cluster: null       # Address of a Dask scheduler that scores in place of local processes.
+
+limits:
+  max_hours: 12           # Longer recordings are refused.
+  max_gigabytes: 4        # Larger files are refused.
+  max_channels: 16        # Recordings with more channels are refused.
+  worker_gigabytes: 4     # A worker that asks for more memory than this fails its file.
+  stall_s: 120            # A worker that makes no progress for this long is killed.
+  attempts: 3             # A file that crashes or hangs a worker this often is failed.
+
+watch:
+  settle_s: 0.4           # Wait after a writer closes a file, or moves it in.
+  quiet_s: 5              # Wait after the last change when no close was seen (network mounts), or a writer came back.
+  held_s: 60              # Wait after the last write while the writer keeps the file open.
+  scan_s: 10              # Time between full scans; stretched for a large inbox, to stay near 0.5% of a core.
+  retry_s: 5              # Time between tries of a file that cannot be opened.
+  long_s: 120             # Recordings longer than this leave a worker free for short ones.
+  ignore:                 # Names of files and folders that are never scored (shell patterns, any case).
+    ["*.part", "*.partial", "*.filepart", "*.tmp", "*.crdownload", ".*.??????", ".~tmp~", ".nfs*",
+     "._*", ".DS_Store", "Thumbs.db", "desktop.ini", "@eaDir", "#recycle", ".Trash*", ".stfolder"]
+
+speaker_drift:
+  embedder: builtin       # builtin, or ecapa (SpeechBrain's, fetched by `hearsay weights ecapa`).
+
+second_opinion:
+  model: lab260/Spectra-AASIST  # Or any transformers audio classifier: a Hugging Face name or a folder.
+  synthetic_label: null   # The classifier's label for synthetic speech. null: found by name.
+  windows: 3              # How many windows of a recording it hears, the most suspect first.

@@ -1,0 +1,21 @@
+"""Scores recordings for synthetic speech: `Engine().score("call.wav")`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hearsay_engine.config import Config, load_config
+    from hearsay_engine.engine import Engine
+    from hearsay_engine.errors import HearsayError
+    from hearsay_engine.report import DetectorResult, Report, Segment
+
+__all__ = ["Config", "DetectorResult", "Engine", "HearsayError", "Report", "Segment", "load_config"]
+
+_MODULES = {"Config": "config", "load_config": "config", "Engine": "engine", "HearsayError": "errors"}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that the dashboard and `hearsay list` never load the numerics.
+    if name not in __all__:
+        raise AttributeError(name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'report')}"), name)

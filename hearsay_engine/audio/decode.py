@@ -1,0 +1,209 @@
+"""The one decode path: FFmpeg, first audio stream, 16 kHz float32, streamed."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from io import BufferedReader
+from typing import IO, Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import ArrayLike
+
+from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.errors import AudioError
+
+# Playlists and concat scripts name other files and URLs. With no protocol allowed, and the
+# recording handed over as an open file, FFmpeg can open none of them.
+_NO_PROTOCOLS = {"protocol_whitelist": "none"}
+_CHUNK_S = 1.0
+_MAX_AMPLITUDE = 1e10  # Garbage floats beyond this would overflow float32 once squared.
+
+
+@dataclass
+class Source:
+    """What the container says, and how decoding went. Final once the stream has been read."""
+
+    container: str = "array"
+    codec: str = "samples"
+    rate_hz: int = RATE
+    channels: int = 1
+    sample_bits: int = 32
+    bit_rate: int = 0
+    encoder_tag: str = ""
+    lossy: bool = False
+    declared_s: float | None = None
+    decoded_s: float = 0.0
+    damaged_packets: int = 0
+
+
+@dataclass
+class Stream:
+    """An open recording. `chunks` yields arrays shaped (channels, time), once."""
+
+    source: Source
+    chunks: Iterator[Samples]
+
+
+class _Nameless:
+    """Hides a file's name from FFmpeg, so that the bytes alone choose the demuxer."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def read(self, size: int = -1) -> bytes:
+        return self._file.read(size)
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        try:
+            return self._file.seek(offset, whence)
+        except (OSError, ValueError):  # A damaged header can point before the start.
+            return -1
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+
+def open_regular(path: str | os.PathLike[str]) -> BufferedReader:
+    """Open a file for reading, refusing pipes and devices, which could block for ever."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise AudioError("This is not a regular file.")
+    return open(path, "rb")
+
+
+@contextmanager
+def open_stream(file: IO[bytes]) -> Iterator[Stream]:
+    """Open the first audio stream of a seekable binary file."""
+    if file.seek(0, os.SEEK_END) == 0:
+        raise AudioError("The file is empty.")
+    file.seek(0)
+    try:
+        container = av.open(_Nameless(file), "r", container_options=_NO_PROTOCOLS, metadata_errors="replace")
+    except (av.FFmpegError, OSError) as error:
+        raise AudioError(
+            f"The file is not audio or video that FFmpeg can read ({error.strerror})."
+        ) from error
+    with container:
+        if not container.streams.audio:
+            raise AudioError(f"The file has no sound (it is {container.format.long_name}).")
+        audio = container.streams.audio[0]
+        if audio.codec_context is None:
+            raise AudioError("The sound is in a codec that FFmpeg cannot decode.")
+        source = _describe(container, audio)
+        yield Stream(source, _resampled(_frames(container, audio, source), source))
+
+
+def array_stream(array: ArrayLike, rate_hz: int = RATE) -> Stream:
+    """Treat samples, shaped (time,), (channels, time) or (time, channels), as a recording."""
+    samples = np.atleast_2d(np.asarray(array))
+    if samples.ndim != 2 or samples.dtype.kind not in "fiu":
+        raise AudioError("Samples must be real numbers shaped (time,) or (channels, time).")
+    if not 1000 <= rate_hz <= 768_000:
+        raise AudioError(f"A sample rate of {rate_hz} Hz is outside 1,000 to 768,000.")
+    planes = samples.T if samples.shape[0] > samples.shape[1] else samples
+    source = Source(rate_hz=rate_hz, channels=len(planes), declared_s=planes.shape[1] / rate_hz or None)
+    return Stream(source, _resampled(_array_frames(planes, rate_hz), source))
+
+
+def decode_mono(file: IO[bytes] | str | os.PathLike[str]) -> Samples:
+    """The loudest channel of a recording, whole and in memory."""
+    with ExitStack() as stack:
+        if isinstance(file, str | os.PathLike):
+            file = stack.enter_context(open_regular(file))
+        planes = np.concatenate(list(stack.enter_context(open_stream(file)).chunks), axis=1)
+    loudest: Samples = planes[planes.var(axis=1).argmax()]
+    return loudest
+
+
+def _describe(container: InputContainer, audio: av.AudioStream) -> Source:
+    context = audio.codec_context
+    tags = {key.lower(): value for key, value in (container.metadata | audio.metadata).items()}
+    declared_s = None
+    if audio.duration and audio.time_base:
+        declared_s = float(audio.duration * audio.time_base)
+    elif container.duration and not container.streams.video:
+        declared_s = container.duration / av.time_base
+    return Source(
+        container=container.format.name,
+        codec=context.codec.canonical_name,
+        rate_hz=context.sample_rate,
+        channels=context.layout.nb_channels,
+        sample_bits=context.format.bits if context.format else 0,
+        bit_rate=context.bit_rate or container.bit_rate or 0,
+        encoder_tag=tags.get("encoder", "")[:80],
+        lossy=not context.codec.lossless,
+        declared_s=declared_s,
+    )
+
+
+def _frames(container: InputContainer, audio: av.AudioStream, source: Source) -> Iterator[av.AudioFrame]:
+    """Every frame that decodes. What does not is counted, so that the report can say so."""
+    try:
+        for packet in container.demux(audio):
+            try:
+                yield from packet.decode()
+            except av.FFmpegError:
+                source.damaged_packets += 1
+    except av.FFmpegError:
+        source.damaged_packets += 1
+
+
+def _array_frames(planes: np.ndarray[Any, Any], rate_hz: int) -> Iterator[av.AudioFrame]:
+    if len(planes) > 64:
+        raise AudioError(f"The array has {len(planes)} channels; FFmpeg takes 64 at most.")
+    for start in range(0, planes.shape[1], rate_hz):
+        part = _finite(planes[:, start : start + rate_hz]).astype(np.float32)
+        if planes.dtype.kind in "iu":
+            part /= np.iinfo(planes.dtype).max
+        frame = av.AudioFrame.from_ndarray(
+            part.T.reshape(1, -1).copy(), format="flt", layout=f"{len(planes)} channels"
+        )
+        frame.sample_rate = rate_hz
+        yield frame
+
+
+def _finite(samples: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    return np.where(np.abs(samples, dtype=np.float64) <= _MAX_AMPLITUDE, samples, 0)
+
+
+def _resampled(frames: Iterator[av.AudioFrame], source: Source) -> Iterator[Samples]:
+    for frame in _converted(frames):
+        channels = frame.layout.nb_channels
+        source.channels = channels
+        source.decoded_s += frame.samples / RATE
+        yield _finite(frame.to_ndarray().reshape(-1, channels).T)
+    if not source.decoded_s:
+        raise AudioError("The file holds no sound that can be decoded.")
+
+
+def _converted(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """Frames at 16 kHz. Joined recordings can change rate or layout midway; the first layout stays."""
+    resampler, shape, layout = None, None, None
+    try:
+        for frame in frames:
+            frame.pts = None
+            layout = layout or frame.layout
+            if shape != (shape := (frame.format.name, frame.layout.name, frame.sample_rate)):
+                if resampler:
+                    yield from resampler.resample(None)
+                resampler = av.AudioResampler("flt", layout, RATE, int(_CHUNK_S * RATE))
+            assert resampler
+            yield from resampler.resample(_without_holes(frame))
+        if resampler:
+            yield from resampler.resample(None)
+    except av.FFmpegError as error:
+        raise AudioError(f"The sound cannot be resampled ({error.strerror}).") from error
+
+
+def _without_holes(frame: av.AudioFrame) -> av.AudioFrame:
+    """Zero non-finite floats before the resampler's filter spreads them over their neighbours."""
+    if frame.sample_rate == RATE or frame.format.name not in ("flt", "dbl"):
+        return frame
+    clean = av.AudioFrame.from_ndarray(
+        _finite(frame.to_ndarray()), format=frame.format.name, layout=frame.layout.name
+    )
+    clean.sample_rate = frame.sample_rate
+    return clean

@@ -1,0 +1,1 @@
+"""The detectors. Each follows `contract.Detector` and is listed in `registry`."""

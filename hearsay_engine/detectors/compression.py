@@ -1,0 +1,46 @@
+"""Was the audio once lossy-coded, whatever its container now says?"""
+
+import numpy as np
+
+from hearsay_engine.acoustics import Measures
+from hearsay_engine.acoustics.codec_traces import codec_traces
+from hearsay_engine.audio import Samples
+from hearsay_engine.audio.clip import Clip
+from hearsay_engine.audio.decode import Source
+from hearsay_engine.context import Context
+from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard
+from hearsay_engine.detectors.voter import percent
+from hearsay_engine.logistic import sigmoid
+from hearsay_engine.report import NEUTRAL
+from hearsay_engine.trees import walk
+
+NARROW_HZ = 4600  # Telephone audio has too little of the band that holds the traces.
+
+
+class Compression(Detector[tuple[float, Samples]]):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._trees = context.models.load("compression").arrays
+        self._measures = Measures()
+
+    def measure(self, clip: Clip) -> tuple[float, Samples]:
+        self._measures = measures = codec_traces(clip)  # Kept for the names, which never differ.
+        return walk(self._trees, measures.vector())[0], measures.vector()
+
+    def conclude(self, heard: Heard[tuple[float, Samples]], source: Source) -> Finding:
+        values = np.median([values for _, (_, values) in heard], axis=0)
+        features = dict(zip(self._measures.values, values.tolist(), strict=True))
+        reach = f"the sound reaches {features['bandwidth_hz'] / 1000:.1f} kHz"
+        if features["bandwidth_hz"] < NARROW_HZ or source.rate_hz <= 8000:
+            return Finding(f"Too narrow a band to show codec traces: {reach}.", features)
+        chance = float(sigmoid(np.median([logit for _, (logit, _) in heard])))
+        found = chance > self.context.rules.evidence.compression_probability
+        finding = "Traces of lossy coding" if found else "No clear traces of lossy coding"
+        if found != source.lossy:
+            finding += f", though the file is {'lossy' if source.lossy else 'lossless'}"
+        return Finding(
+            f"{finding} (chance {percent(chance)}): holes fill {features['local_holes_mean']:.1%} "
+            f"of 3 to 7 kHz, and {reach}.",
+            features | {"lossy_probability": chance},
+            NOTICED if found else NEUTRAL,
+        )

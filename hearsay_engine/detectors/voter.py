@@ -1,0 +1,80 @@
+"""What the voting detectors share: a logit for each clip, and a calibrated score of their own."""
+
+import math
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from hearsay_engine.acoustics.conditions import conditions
+from hearsay_engine.audio import Samples
+from hearsay_engine.audio.clip import Clip
+from hearsay_engine.audio.decode import Source
+from hearsay_engine.context import Context
+from hearsay_engine.detectors.contract import Detector, Finding, Heard
+from hearsay_engine.errors import InvalidResultError
+from hearsay_engine.fusion import Fusion
+from hearsay_engine.logistic import Floats
+
+D = TypeVar("D")
+
+
+@dataclass(frozen=True)
+class Vote(Generic[D]):
+    logit: float
+    conditions: Samples
+    detail: D
+
+
+class Voter(Detector[Vote[D]]):
+    name: ClassVar[str]
+    subject: ClassVar[str]  # How its sentence begins.
+
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self.model = context.models.load(self.name)
+
+    @abstractmethod
+    def vote(self, clip: Clip) -> tuple[float, D]:
+        """The logit for synthesis, and whatever `explain` will need."""
+
+    @abstractmethod
+    def explain(self, deciding: Heard[Vote[D]], source: Source) -> tuple[str, dict[str, float]]:
+        """The end of the sentence, and features, from the windows that decided the score."""
+
+    def measure(self, clip: Clip) -> Vote[D]:
+        logit, detail = self.vote(clip)
+        if not math.isfinite(logit):
+            raise InvalidResultError(f"its logit is {logit}")
+        return Vote(logit, conditions(clip), detail)
+
+    def conclude(self, heard: Heard[Vote[D]], source: Source) -> Finding:
+        fusion = self.context.fusion
+        judgement = fusion.judge([span for span, _ in heard], ratios(fusion, {self.name: heard}))
+        deciding = [heard[index] for index in judgement.deciding]
+        reason, features = self.explain(deciding, source)
+        where = judgement.where(source.channels) if len(heard) > 1 else ""
+        return Finding(
+            f"{self.subject} the chance of synthesis at {percent(judgement.probability)}"
+            f"{where and f', suspecting {where}'}; {reason}.",
+            {
+                "logit": float(np.mean([vote.logit for _, vote in deciding])),
+                "windows": len(heard),
+                **features,
+            },
+            judgement.probability,
+        )
+
+
+def ratios(fusion: Fusion, votes: dict[str, Heard[Vote[D]]]) -> Floats:
+    """The fused log-likelihood ratio of each window that these voters heard."""
+    logits = {name: np.array([vote.logit for _, vote in heard]) for name, heard in votes.items()}
+    return fusion.ratios(logits, np.array([vote.conditions for _, vote in next(iter(votes.values()))]))
+
+
+def percent(probability: float) -> str:
+    """Never '0%' or '100%', which no detector can claim."""
+    if not 0.01 <= probability <= 0.99:
+        return "under 1%" if probability < 0.5 else "over 99%"
+    return f"{probability:.0%}"

@@ -1,0 +1,1 @@
+"""The frozen pretrained speech encoder that the neural detectors share."""

@@ -1,0 +1,76 @@
+"""What scoring gives back. The field names are the public JSON format."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+from hearsay_engine.errors import InvalidResultError
+
+Verdict = Literal["synthetic", "uncertain", "real", "gated", "failed", "unscored"]
+Role = Literal["gate", "vote", "suppress", "routing", "evidence"]
+Status = Literal["ok", "skipped", "error"]
+
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
+JUDGED: tuple[Verdict, ...] = ("synthetic", "uncertain", "real")
+NEUTRAL = 0.5
+
+
+@dataclass(frozen=True)
+class DetectorResult:
+    """One detector's answer for a whole recording. An invalid one cannot be made."""
+
+    name: str
+    role: Role
+    status: Status
+    score: float
+    evidence: str
+    features: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.score <= 1:
+            raise InvalidResultError(f"its score {self.score} is outside 0 to 1")
+        if not self.evidence.strip():
+            raise InvalidResultError("it gave no evidence sentence")
+        for name, value in self.features.items():
+            if not math.isfinite(value):
+                raise InvalidResultError(f"its feature {name} is {value}")
+
+
+@dataclass(frozen=True)
+class Segment:
+    """A stretch of speech on one channel, counted from 0, and its own probability of synthesis."""
+
+    start_s: float
+    end_s: float
+    channel: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Report:
+    path: str | None
+    sha256: str | None
+    duration_s: float | None
+    verdict: Verdict
+    score: float | None
+    flagged: bool
+    model: str
+    detectors: list[DetectorResult] = field(default_factory=list)
+    segments: list[Segment] = field(default_factory=list)
+    routing_log: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        """One plain sentence on the verdict, or the cause of a failure: the log's last line."""
+        return self.routing_log[-1]
+
+    def to_json(self, indent: int | None = None) -> str:
+        return json.dumps(self, default=vars, indent=indent, allow_nan=False)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Report":
+        fields = json.loads(text)
+        fields["detectors"] = [DetectorResult(**result) for result in fields["detectors"]]
+        fields["segments"] = [Segment(**segment) for segment in fields["segments"]]
+        return cls(**fields)

@@ -1,0 +1,23 @@
+"""Opens ONNX models with the settings that all of them share."""
+
+from pathlib import Path
+
+import onnxruntime
+
+from hearsay_engine.errors import ModelError
+
+
+def open_session(path: Path, *, threads: int = 1, device: str = "cpu") -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    options.enable_mem_pattern = False  # Clip lengths vary, so a plan for one is never reused.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
+    if provider not in onnxruntime.get_available_providers():
+        raise ModelError("device is cuda, but onnxruntime has no GPU support. Install onnxruntime-gpu.")
+    try:
+        return onnxruntime.InferenceSession(path, options, providers=[provider])
+    except Exception as error:  # onnxruntime's errors share no base class.
+        raise ModelError(f"Cannot load {path}: {error}") from error

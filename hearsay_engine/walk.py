@@ -1,0 +1,44 @@
+"""Finds the files under a folder, leaving out what is never a recording."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+
+
+class Ignored:
+    """Matches file and folder names against shell patterns, in any case."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._pattern = re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)", re.IGNORECASE)
+
+    def __call__(self, name: str) -> bool:
+        return self._pattern.match(name) is not None
+
+
+def files_under(
+    root: str | os.PathLike[str],
+    ignored: Ignored,
+    *,
+    links: bool = False,
+    on_error: Callable[[OSError], None] | None = None,
+) -> Iterator[os.DirEntry[str]]:
+    """Regular files at any depth. Links to folders are never followed; links to files, if `links`.
+
+    A folder that cannot be listed raises, unless `on_error` takes the error.
+    """
+    folders = [os.fspath(root)]
+    while folders:
+        try:
+            with os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    if ignored(entry.name):
+                        continue
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+                    elif entry.is_file(follow_symlinks=links):
+                        yield entry
+        except OSError as error:
+            if on_error is None:
+                raise
+            on_error(error)

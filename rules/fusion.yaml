@@ -1,0 +1,29 @@
+# What each detector may do, and how votes become one probability.
+
+roles:
+  speech_gate: gate         # Decides whether there is speech to judge. Always runs.
+  ssl_probe: vote           # A voter can be demoted to evidence.
+  ssl_head: vote
+  handcrafted: vote
+  second_opinion: suppress  # Its training data is undisclosed. vote gives it a full vote.
+  container: routing
+  compression: evidence     # Evidence is shown and never moves the score.
+  enf: evidence
+  splice: evidence
+  speaker_drift: evidence
+
+prior: 0.3                  # The share of synthetic recordings that the score assumes.
+
+# One of the blends below, or best: the one that training found best on out-of-fold scores.
+# Any blend, and any subset of its voters, is calibrated on those scores when it is first used.
+blend: best
+blends:
+  fitted: {kind: logit, weights: null}  # null: non-negative weights, fitted with the calibration.
+  logits: {kind: logit, weights: {ssl_probe: 0.6, ssl_head: 0.2, handcrafted: 0.2}}
+  ranks: {kind: rank, weights: {ssl_probe: 0.6, ssl_head: 0.2, handcrafted: 0.2}}
+
+second_opinion:
+  real_margin: -3           # Below this margin it is confident of real speech, and
+  rank_factor: 0.5          # multiplies a blended rank above one half by this.
+  synthetic_margin: 3       # Above this margin, a file that the voters call real becomes uncertain.
+  vote_weight: 0.5          # With role vote: its margin's weight in the log-odds. Not calibrated.

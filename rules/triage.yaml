@@ -1,0 +1,15 @@
+# From a score to a verdict, and what the daemon does next.
+
+flag_above: 0.8     # synthetic. A false alarm costs four misses, so flagging pays above 4 / (4 + 1).
+review_above: 0.3   # uncertain. Above the prior, the evidence leans towards synthesis.
+
+# Actions run once for each new full verdict. There are none by default. Examples:
+#
+# actions:
+#   quarantine: {verdicts: [synthetic], copy_to: /srv/hearsay/flagged}
+#   ticket: {verdicts: [synthetic, failed], command: [/usr/local/bin/ticket, "{verdict}", "{path}"]}
+#   notify: {verdicts: [synthetic], webhook: "https://alerts.example.org/hearsay"}
+actions: {}
+action_timeout_s: 30    # A command or webhook that takes longer has failed.
+action_retry_s: 10      # The first wait after a failure. It doubles each time, up to an hour.
+action_attempts: 30     # About a day of tries. After that the action is recorded as failed.
