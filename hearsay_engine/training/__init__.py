@@ -1,0 +1,1 @@
+"""Fitting and evaluating models from labelled audio. Scoring imports nothing from here."""

@@ -1,0 +1,105 @@
+"""Chooses the blend and the long-recording rule, on out-of-fold scores alone."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from hearsay_engine.calibration import Calibration
+from hearsay_engine.detectors.registry import VOTERS
+from hearsay_engine.logistic import Floats, logit
+from hearsay_engine.models import Model
+from hearsay_engine.rules import Rules
+from hearsay_engine.timeline import SearchCost, best_run
+from hearsay_engine.training import metrics
+from hearsay_engine.training.features import stacked
+from hearsay_engine.training.folds import Fitted, Folds
+
+LONG_FALSE_ALARMS = 0.015  # The most that all-real recordings of 1 to 10 minutes may be flagged.
+_RECORDINGS = 400
+_WINDOW_S = 3.5
+_DECAYS = (0.25, 0.5, 0.75, 1.0)
+_LEAST_HEIGHT = 0.3
+
+
+def fit_calibration(data: Folds, voters: Mapping[str, Fitted], rules: Rules, seed: int) -> Model:
+    """The model holds the scores themselves, so that any blend of any voters can be calibrated."""
+    logits = {name: voters[name].out_of_fold.astype(np.float16) for name in VOTERS}
+    conditions = stacked(data.rows, "conditions").astype(np.float16)
+    arrays = logits | {
+        "label": data.labels,
+        "weight": data.weights.astype(np.float16),
+        "conditions": conditions,
+    }
+    ratios = {
+        name: Calibration(arrays, VOTERS, blend)(logits, conditions.astype(np.float32))
+        for name, blend in rules.fusion.blends.items()
+    }
+    best = min(ratios, key=lambda name: metrics.min_dcf(ratios[name], data.labels))
+    flag = logit(rules.triage.flag_above) - logit(rules.fusion.prior)
+    cost, long_figures = _search_cost(ratios[best], data, flag, np.random.default_rng(seed))
+    card = {
+        "method": "Out-of-fold logits of every voter, from which each subset's Platt map is fitted.",
+        "best_blend": best,
+        "blend": rules.fusion.blends[best].model_dump(),
+        "search_cost": asdict(cost),
+        "out_of_fold": {name: figures(scores, data) for name, scores in ratios.items()},
+        "simulated_long_recordings": long_figures,
+    }
+    return Model(arrays, card)
+
+
+def figures(scores: Floats, data: Folds) -> dict[str, Any]:
+    parts = {"clean": data.clean, "twins": ~data.clean}
+    return {name: metrics.summary(scores[p], data.labels[p]) for name, p in parts.items() if p.any()}
+
+
+def _search_cost(
+    ratios: Floats, data: Folds, flag: float, random: Generator
+) -> tuple[SearchCost, dict[str, float]]:
+    """For each decay, the least height that holds false alarms down; then the one that finds most."""
+    recordings = _real_recordings(ratios, data, random)
+    # What a whole recording scores does not depend on the cost, so it cannot be blamed on length.
+    recordings = [windows for windows in recordings if windows.mean() <= flag] or recordings
+    synthetic = ratios[data.labels & data.clean]
+    planted = [windows.copy() for windows in recordings]
+    for windows in planted:
+        start = random.integers(len(windows) - 1)
+        windows[start : start + 2] = random.choice(synthetic, 2)
+
+    def flagged(among: list[Floats], cost: SearchCost) -> float:
+        runs = (best_run(w, np.full(len(w), _WINDOW_S), len(w) * _WINDOW_S, cost) for w in among)
+        return float(np.mean([score > flag for score, _ in runs]))
+
+    candidates = []
+    for decay in _DECAYS:
+        low, high = _LEAST_HEIGHT, 6.0
+        for _ in range(7):
+            middle = (low + high) / 2
+            too_low = flagged(recordings, SearchCost(middle, decay)) > LONG_FALSE_ALARMS
+            low, high = (middle, high) if too_low else (low, middle)
+        candidates.append(SearchCost(round(high, 3), decay))
+    best = max(candidates, key=lambda cost: flagged(planted, cost))
+    return best, {
+        "real_flagged": round(flagged(recordings, best), 3),
+        "two_synthetic_windows_flagged": round(flagged(planted, best), 3),
+    }
+
+
+def _real_recordings(ratios: Floats, data: Folds, random: Generator) -> list[Floats]:
+    """Half are of many voices. Half are of one speaker or corpus, whose errors go together."""
+    real = np.flatnonzero(~data.labels & data.clean)
+    voices: dict[tuple[str, str], list[int]] = {}
+    for index in real.tolist():
+        example = data.rows[index].example
+        for key in {(example.group, ""), (example.group, example.speaker)}:
+            voices.setdefault(key, []).append(index)
+    steady = [np.array(rows) for rows in voices.values() if len(rows) >= 20] or [real]
+    recordings = []
+    for number in range(_RECORDINGS):
+        pool = real if number % 2 else steady[random.integers(len(steady))]
+        count = int(random.uniform(60, 600) / _WINDOW_S)
+        recordings.append(random.choice(ratios[pool], count, replace=count > len(pool)))
+    return recordings
