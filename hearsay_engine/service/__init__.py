@@ -1,0 +1,1 @@
+"""The daemon: watcher, durable queue, store, worker processes and actions."""
