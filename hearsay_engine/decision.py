@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hearsay_engine import policy
-from hearsay_engine.audio.decode import Source
+from hearsay_engine.audio.source import Source
 from hearsay_engine.context import Context
 from hearsay_engine.detectors.registry import DETECTORS, GATE, SECOND_OPINION
 from hearsay_engine.detectors.voter import ratios
 from hearsay_engine.hearing import Hearing
 from hearsay_engine.logistic import Floats
 from hearsay_engine.report import DetectorResult, Segment, Verdict
-from hearsay_engine.wording import clock, counted, listed
+from hearsay_engine.wording import counted, listed
 
 LOST_S = 0.25  # Codec delay and padding make headers wrong by less than this.
 MOST_MARGIN = 10.0  # An outside model's certainty counts for no more than this.
@@ -30,7 +30,18 @@ class Decision:
 def decide(
     context: Context, hearing: Hearing, results: Sequence[DetectorResult], source: Source, sha256: str
 ) -> Decision:
-    log = _damage(source) + _routing(results, len(hearing.speech))
+    decision = _decide(context, hearing, results, source, sha256)
+    if damage := _damage(source):
+        decision.log.insert(0, damage)
+        # A verdict on part of a file must not pass for one on all of it.
+        decision.log[-1] += " Part of the file could not be read."
+    return decision
+
+
+def _decide(
+    context: Context, hearing: Hearing, results: Sequence[DetectorResult], source: Source, sha256: str
+) -> Decision:
+    log = _routing(results, len(hearing.speech))
     by_name = {result.name: result for result in results}
     voters = [result for result in results if result.role == "vote"]
     if not voters:
@@ -103,16 +114,15 @@ def _judge(
     return Decision(verdict, score, [*log, summary], segments)
 
 
-def _damage(source: Source) -> list[str]:
-    lost_s = (source.declared_s or 0) - source.decoded_s
+def _damage(source: Source) -> str:
     problems = []
-    if lost_s > LOST_S:
-        problems.append(f"{lost_s:.1f} s of the {clock(source.declared_s or 0, 1)} in its header were lost")
+    if source.lost_s > LOST_S:
+        problems.append(f"{source.lost_s:.1f} s were lost")
     if source.damaged_packets:
         problems.append(f"{counted(source.damaged_packets, 'packet')} could not be decoded")
     if not problems:
-        return []
-    return [f"The file is cut short or damaged: {listed(problems)}; {source.decoded_s:.1f} s were scored."]
+        return ""
+    return f"The file is cut short or damaged: {listed(problems)}; {source.decoded_s:.1f} s were read."
 
 
 def _routing(results: Sequence[DetectorResult], speech_windows: int) -> list[str]:

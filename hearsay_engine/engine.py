@@ -114,8 +114,8 @@ class _Run:
 
     def _report(self, stream: Stream, sha256: str) -> Report:
         context, source = self.engine.context, stream.source
-        self._check(source.declared_s or 0, source.channels)
-        self.progress(0, source.declared_s)
+        self._check(source.length_s or 0, source.channels)
+        self.progress(0, source.length_s)
         hearing = Hearing(context, self.names, self.engine.detector)
         with ThreadPoolExecutor(self.threads) as pool:
             for block in windows(self._within_limits(stream), self.engine.voice):
@@ -123,7 +123,7 @@ class _Run:
                     for encoder in context.encoders.values():
                         encoder.run_together([clip for _, clip in block])
                 hearing.hear(block, pool.map if len(block) > 1 and self.threads > 1 else map)
-                self.progress(block[-1][0].end_s, source.declared_s)
+                self.progress(block[-1][0].end_s, source.length_s)
         results = hearing.conclude(source)
         decision = decide(context, hearing, results, source, sha256)
         return Report(

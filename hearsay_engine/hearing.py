@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from hearsay_engine.audio.clip import Clip, Span
-from hearsay_engine.audio.decode import Source
+from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.windows import VOICE_PROBABILITY, Window
 from hearsay_engine.context import Context
 from hearsay_engine.detectors.contract import Detector, Heard

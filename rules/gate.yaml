@@ -3,8 +3,8 @@
 min_audible_s: 0.7        # With less sound than this, no voter's score means anything.
 voice_probability: 0.5    # Silero's probability above which a 32 ms frame is voice.
 min_voice_s: 0.5          # Silero has found speech when it hears this much voice.
-veto_below: 0.02          # The speech probe overrules Silero's "yes" below this probability,
-rescue_above: 0.5         # and its "no" above this one. Silero alone misses noisy and shouted speech.
+veto_below: 0.5           # The speech probe overrules Silero's "yes" below this probability,
+rescue_above: 0.7         # and its "no" above this one. Silero alone misses noisy and shouted speech.
 
 # The five cues. They name the reason why a file is gated. Sound that fails the loudness cue,
 # or lies under the floor, is gated without asking the probe.

@@ -14,6 +14,7 @@ from av.container import InputContainer
 from numpy.typing import ArrayLike
 
 from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.audio.source import Source, counted_length_s, describe, missing_from_wav_s
 from hearsay_engine.errors import AudioError
 
 # Playlists and concat scripts name other files and URLs. With no protocol allowed, and the
@@ -21,23 +22,6 @@ from hearsay_engine.errors import AudioError
 _NO_PROTOCOLS = {"protocol_whitelist": "none"}
 _CHUNK_S = 1.0
 _MAX_AMPLITUDE = 1e10  # Garbage floats beyond this would overflow float32 once squared.
-
-
-@dataclass
-class Source:
-    """What the container says, and how decoding went. Final once the stream has been read."""
-
-    container: str = "array"
-    codec: str = "samples"
-    rate_hz: int = RATE
-    channels: int = 1
-    sample_bits: int = 32
-    bit_rate: int = 0
-    encoder_tag: str = ""
-    lossy: bool = False
-    declared_s: float | None = None
-    decoded_s: float = 0.0
-    damaged_packets: int = 0
 
 
 @dataclass
@@ -77,8 +61,23 @@ def open_regular(path: str | os.PathLike[str]) -> BufferedReader:
 @contextmanager
 def open_stream(file: IO[bytes]) -> Iterator[Stream]:
     """Open the first audio stream of a seekable binary file."""
-    if file.seek(0, os.SEEK_END) == 0:
+    size = file.seek(0, os.SEEK_END)
+    if not size:
         raise AudioError("The file is empty.")
+    with ExitStack() as stack:
+        container, audio = stack.enter_context(_opened(file))
+        source = describe(container, audio, size)
+        if source.length_s is None:
+            source.length_s = counted_length_s(container, audio)
+            stack.close()
+            container, audio = stack.enter_context(_opened(file))
+        if source.container == "wav":
+            source.missing_s = missing_from_wav_s(file, size, source.bit_rate)
+        yield Stream(source, _resampled(_frames(container, audio, source), source))
+
+
+@contextmanager
+def _opened(file: IO[bytes]) -> Iterator[tuple[InputContainer, av.AudioStream]]:
     file.seek(0)
     try:
         container = av.open(_Nameless(file), "r", container_options=_NO_PROTOCOLS, metadata_errors="replace")
@@ -89,11 +88,9 @@ def open_stream(file: IO[bytes]) -> Iterator[Stream]:
     with container:
         if not container.streams.audio:
             raise AudioError(f"The file has no sound (it is {container.format.long_name}).")
-        audio = container.streams.audio[0]
-        if audio.codec_context is None:
+        if container.streams.audio[0].codec_context is None:
             raise AudioError("The sound is in a codec that FFmpeg cannot decode.")
-        source = _describe(container, audio)
-        yield Stream(source, _resampled(_frames(container, audio, source), source))
+        yield container, container.streams.audio[0]
 
 
 def array_stream(array: ArrayLike, rate_hz: int = RATE) -> Stream:
@@ -101,10 +98,12 @@ def array_stream(array: ArrayLike, rate_hz: int = RATE) -> Stream:
     samples = np.atleast_2d(np.asarray(array))
     if samples.ndim != 2 or samples.dtype.kind not in "fiu":
         raise AudioError("Samples must be real numbers shaped (time,) or (channels, time).")
+    if not samples.size:
+        raise AudioError("The array is empty.")
     if not 1000 <= rate_hz <= 768_000:
         raise AudioError(f"A sample rate of {rate_hz} Hz is outside 1,000 to 768,000.")
     planes = samples.T if samples.shape[0] > samples.shape[1] else samples
-    source = Source(rate_hz=rate_hz, channels=len(planes), declared_s=planes.shape[1] / rate_hz or None)
+    source = Source(rate_hz=rate_hz, channels=len(planes), length_s=planes.shape[1] / rate_hz)
     return Stream(source, _resampled(_array_frames(planes, rate_hz), source))
 
 
@@ -116,27 +115,6 @@ def decode_mono(file: IO[bytes] | str | os.PathLike[str]) -> Samples:
         planes = np.concatenate(list(stack.enter_context(open_stream(file)).chunks), axis=1)
     loudest: Samples = planes[planes.var(axis=1).argmax()]
     return loudest
-
-
-def _describe(container: InputContainer, audio: av.AudioStream) -> Source:
-    context = audio.codec_context
-    tags = {key.lower(): value for key, value in (container.metadata | audio.metadata).items()}
-    declared_s = None
-    if audio.duration and audio.time_base:
-        declared_s = float(audio.duration * audio.time_base)
-    elif container.duration and not container.streams.video:
-        declared_s = container.duration / av.time_base
-    return Source(
-        container=container.format.name,
-        codec=context.codec.canonical_name,
-        rate_hz=context.sample_rate,
-        channels=context.layout.nb_channels,
-        sample_bits=context.format.bits if context.format else 0,
-        bit_rate=context.bit_rate or container.bit_rate or 0,
-        encoder_tag=tags.get("encoder", "")[:80],
-        lossy=not context.codec.lossless,
-        declared_s=declared_s,
-    )
 
 
 def _frames(container: InputContainer, audio: av.AudioStream, source: Source) -> Iterator[av.AudioFrame]:

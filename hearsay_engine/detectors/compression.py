@@ -6,7 +6,7 @@ from hearsay_engine.acoustics import Measures
 from hearsay_engine.acoustics.codec_traces import codec_traces
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.audio.decode import Source
+from hearsay_engine.audio.source import Source
 from hearsay_engine.context import Context
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard
 from hearsay_engine.detectors.voter import percent

@@ -1,7 +1,7 @@
 """What the file says about itself. Never a vote: in training data, the container is the label."""
 
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.audio.decode import Source
+from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.contract import Detector, Finding, Heard
 from hearsay_engine.wording import counted
 
@@ -14,7 +14,8 @@ class Container(Detector[None]):
 
     def conclude(self, heard: Heard[None], source: Source) -> Finding:
         parts = [
-            f"{'Lossy' if source.lossy else 'Lossless'} {source.codec} in {source.container}",
+            f"{'Lossy' if source.lossy else 'Lossless'} {source.codec}"
+            + f" in {source.container}" * (source.container != source.codec),
             f"{source.rate_hz / 1000:g} kHz",
             counted(source.channels, "channel"),
         ]

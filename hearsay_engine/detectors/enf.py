@@ -6,7 +6,7 @@ import numpy as np
 
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.audio.decode import Source
+from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.spectrum import decibels, hann, power
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
 from hearsay_engine.wording import counted

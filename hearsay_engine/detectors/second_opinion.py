@@ -8,7 +8,7 @@ import numpy as np
 
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.audio.decode import Source
+from hearsay_engine.audio.source import Source
 from hearsay_engine.context import Context
 from hearsay_engine.detectors.availability import optional_weights
 from hearsay_engine.detectors.contract import Detector, Finding, Heard, moment

@@ -4,7 +4,7 @@ import numpy as np
 
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip, Span
-from hearsay_engine.audio.decode import Source
+from hearsay_engine.audio.source import Source
 from hearsay_engine.context import Context
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
 from hearsay_engine.embedders import WINDOW_S, load_embedder, window_starts

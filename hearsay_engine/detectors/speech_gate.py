@@ -6,8 +6,8 @@ import numpy as np
 
 from hearsay_engine.audio import spectrum
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.audio.decode import Source
 from hearsay_engine.audio.prepare import rms
+from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.voice import FRAME_S
 from hearsay_engine.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard

@@ -7,12 +7,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip, Span
-from hearsay_engine.audio.decode import Source
 from hearsay_engine.audio.prepare import rms
+from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
 from hearsay_engine.wording import counted, listed
 
-_ORDER = 24
+_ORDER = 48
 _MS = RATE // 1000
 _GUARD_MS, _AROUND_MS = (2, 20)  # The surroundings span a pitch period, so glottal pulses are not clicks.
 _QUIET = 0.002  # Of the RMS level. Steps in the last bits of a pause are not cuts.
@@ -104,4 +104,4 @@ def _click_ratios(samples: Samples) -> Samples:
     padded = np.pad(peaks, _AROUND_MS, constant_values=np.inf)  # The clip's own edges are cuts.
     sides = sliding_window_view(padded, _AROUND_MS - _GUARD_MS).max(axis=1)
     around = np.maximum(sides[: len(peaks)], sides[-len(peaks) :])
-    return np.asarray(peaks / np.maximum(around, _QUIET * np.abs(kernel).sum() / 10))
+    return np.asarray(peaks / np.maximum(around, _QUIET * np.abs(kernel).sum()))

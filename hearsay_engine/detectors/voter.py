@@ -10,7 +10,7 @@ import numpy as np
 from hearsay_engine.acoustics.conditions import conditions
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.audio.decode import Source
+from hearsay_engine.audio.source import Source
 from hearsay_engine.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard
 from hearsay_engine.errors import InvalidResultError

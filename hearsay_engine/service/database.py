@@ -97,6 +97,8 @@ def connect(state_dir: Path, *, create: bool) -> sqlite3.Connection:
         if create:
             make_private(file)
         file.stat()
+        if not os.access(file, os.R_OK):  # SQLite would only say that it cannot open it.
+            raise PermissionError(0, "Permission denied. Operators must be in the service's group")
         connection = sqlite3.connect(file, timeout=5, isolation_level=None, check_same_thread=False)
         connection.row_factory = sqlite3.Row
         _migrate(connection, file)

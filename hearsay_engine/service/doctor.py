@@ -13,6 +13,7 @@ from hearsay_engine.detectors.availability import unavailable
 from hearsay_engine.errors import HearsayError, ModelError, ServiceError
 from hearsay_engine.models import Models
 from hearsay_engine.paths import SHIPPED
+from hearsay_engine.report import JUDGED
 from hearsay_engine.rules import load_rules
 from hearsay_engine.service.database import FILE_NAME
 from hearsay_engine.service.presence import read_health
@@ -100,7 +101,7 @@ def _self_test(config: Config) -> str:
         for result in report.detectors:
             if result.status == "error":
                 raise ModelError(f"{result.name}: {result.evidence}")
-        if report.verdict != expected:
+        if report.verdict not in JUDGED or report.flagged != (expected == "synthetic"):
             raise ModelError(f"The known {expected} clip came out {report.verdict}. {report.summary}")
         scores[expected] = report.score
     return listed(f"the {kind} clip scores {score:.3f}" for kind, score in scores.items())

@@ -1,7 +1,10 @@
 """Decides when a file has finished arriving."""
 
+import fcntl
 import os
+import signal
 import stat
+import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -35,6 +38,8 @@ class Settling:
         """Take one of watchdog's event types. Opening and reading a file start nothing."""
         if kind == "opened":
             self._open.add(path)
+            if (pending := self._pending.get(path)) and not pending.closes and not _size(pending.signature):
+                pending.held = True  # Just created, by a writer that has nothing to write yet.
             return
         if kind != "modified":
             self._open.discard(path)
@@ -42,13 +47,14 @@ class Settling:
             self._pending.pop(path, None)
             self.known.pop(path, None)
         elif kind != "closed_no_write":
-            pending = self._pending.setdefault(path, _Pending(0))
-            pending.changed_at, pending.signature = time.monotonic(), _look(path)
+            now = _look(path)
+            pending = self._pending.setdefault(path, _Pending(0, self.known.get(path) or now))
             if kind == "modified":  # Also sent for a change of times or mode, with nothing open.
-                pending.held = pending.held or path in self._open
+                pending.held |= path in self._open or _size(now) != _size(pending.signature)
             else:
                 pending.held, pending.complete = False, True
                 pending.closes += kind == "closed"
+            pending.changed_at, pending.signature = time.monotonic(), now
 
     def seen(self, path: str, status: os.stat_result) -> None:
         """Take a file that a scan found new or changed."""
@@ -68,6 +74,9 @@ class Settling:
             if current and current != pending.signature:
                 pending.changed_at, pending.signature, pending.complete = now, current, False
                 continue
+            if current and not pending.held and _open_for_writing(path):
+                pending.held = True
+                continue
             del self._pending[path]
             self._open.discard(path)
             if current and current != self.known.get(path):
@@ -77,8 +86,7 @@ class Settling:
     def _wait_s(self, path: str, pending: _Pending) -> float:
         if pending.held:
             return self._rules.held_s
-        empty = (pending.signature or "").startswith("0:")
-        if pending.complete and pending.closes <= 1 and not empty and path not in self.known:
+        if pending.complete and pending.closes <= 1 and _size(pending.signature) and path not in self.known:
             return self._rules.settle_s
         return self._rules.quiet_s
 
@@ -90,3 +98,22 @@ def _look(path: str) -> str | None:
     except OSError:
         return None
     return signature(status) if stat.S_ISREG(status.st_mode) else None
+
+
+def _size(seen: str | None) -> int:
+    return int((seen or "0").partition(":")[0])
+
+
+def _open_for_writing(path: str) -> bool:
+    """Catches writers whose opening we missed. Linux tells only the file's owner, by refusing a lease."""
+    if sys.platform != "linux":
+        return False
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW), "rb") as file:
+            if not os.major(os.fstat(file.fileno()).st_dev):
+                return False  # Not a disk. NFS and SMB refuse leases with no writer at all.
+            fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # A broken lease's usual signal is fatal.
+            fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_RDLCK)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -158,7 +158,9 @@ class Store:
         return [Run(*row[:-1], Report.from_json(row[-1])) for row in rows]  # type: ignore[call-arg]
 
     def actions(self, entry: Entry) -> list[str]:
-        rows = self.db.execute("SELECT * FROM actions WHERE run_id = ?", [entry.run_id])
+        rows = self.db.execute(
+            "SELECT * FROM actions WHERE run_id IN (SELECT id FROM runs WHERE file_id = ?)", [entry.id]
+        )
         return [
             f"Action {row['name']}: {row['status']} (tries: {row['attempts']}). {row['cause']}".strip()
             for row in rows

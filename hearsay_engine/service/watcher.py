@@ -49,6 +49,10 @@ class Watcher(threading.Thread, FileSystemEventHandler):
         self._identity: tuple[int, int] | None = None
         self._next_scan = 0.0
 
+    def start(self) -> None:
+        self._keep_watching()  # Before returning, so that "ready" means that events are heard.
+        super().start()
+
     def stop(self) -> None:
         self._events.put(None)
 

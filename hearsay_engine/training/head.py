@@ -12,11 +12,12 @@ from hearsay_engine.detectors.ssl_head import run_heads
 from hearsay_engine.training.folds import Arrays, Fitted, Folds
 from hearsay_engine.training.progress import Track
 
-WIDTH, BOTTLENECK = 128, 128
-EPOCHS, LEAST_STEPS, BATCH = 4, 60, 64
+WIDTH, BOTTLENECK = 192, 128
+EPOCHS, LEAST_STEPS, BATCH = 8, 60, 64
 SAMPLED_STEPS = 24  # Of a clip's 67 or so: a new sample each epoch is cheaper, and augments.
 RATE, DECAY, WARM_UP = 2e-3, 0.1, 0.08
 SMOOTHING, DROPOUT = 0.05, 0.1
+CHANNEL_DROPOUT = 0.25  # The same channels for a whole clip; otherwise pooling averages it away.
 
 
 class Head(nn.Module):
@@ -34,7 +35,8 @@ class Head(nn.Module):
     def forward(self, scaled: torch.Tensor) -> torch.Tensor:
         """`scaled` is shaped (layers, clips, steps, width)."""
         summed = torch.tensordot(self.layer_logits.softmax(0), scaled, 1)
-        hidden = self.project(summed).relu()
+        kept = nn.functional.dropout(torch.ones_like(summed[:, :1]), CHANNEL_DROPOUT, self.training)
+        hidden = self.project(summed * kept).relu()
         attention = self.attend(self.bottleneck(hidden).tanh()).softmax(1)
         mean = (attention * hidden).sum(1)
         variance = (attention * (hidden - mean[:, None]).square()).sum(1)

@@ -13,7 +13,7 @@ from hearsay_engine.training.manifest import REAL
 
 DIMENSIONS = 96
 LEAST_SPEAKERS = 100
-SHRINKAGE = 0.3
+SHRINKAGE = 3.0  # Heavy, because most speakers have only a clip or two.
 MOST_PER_SPEAKER = 30  # A speaker with more rows than this weighs no more.
 
 

@@ -1,0 +1,3 @@
+from hearsay_tui.cli import main
+
+main()

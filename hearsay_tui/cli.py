@@ -1,0 +1,38 @@
+"""The `hearsay` command: its subcommands, and how errors become messages and exit codes."""
+
+import sqlite3
+import sys
+
+import typer
+
+from hearsay_engine.errors import ConfigError, HearsayError, TrainingError
+from hearsay_engine.wording import plain
+from hearsay_tui.commands import admin, learn, score, stored, watch
+from hearsay_tui.commands.options import Exit
+
+app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
+service = typer.Typer(help="Run Hearsay under systemd.", no_args_is_help=True)
+
+app.callback(invoke_without_command=True)(watch.dashboard)
+app.command()(watch.daemon)
+app.command()(score.score)
+app.command("list")(stored.list_reports)
+app.command()(stored.show)
+app.command()(stored.rescore)
+app.command()(stored.report)
+app.command()(learn.train)
+app.command("eval")(learn.evaluate)
+app.command()(admin.weights)
+app.command()(admin.doctor)
+app.add_typer(service, name="service")
+service.command()(admin.install)
+
+
+def main() -> None:
+    try:
+        app(prog_name="hearsay")
+    except (HearsayError, OSError, sqlite3.Error) as error:
+        message = f"The store cannot be used: {error}." if isinstance(error, sqlite3.Error) else error
+        for line in str(message).split("\n"):
+            print(f"hearsay: {plain(line)}", file=sys.stderr)
+        sys.exit(Exit.WRONG_INPUT if isinstance(error, ConfigError | TrainingError) else Exit.CANNOT_RUN)

@@ -1,0 +1,68 @@
+"""`hearsay` and `hearsay daemon`."""
+
+from typing import Annotated
+
+import typer
+
+from hearsay_engine.errors import ConfigError
+from hearsay_tui.commands import options
+
+
+def dashboard(
+    context: typer.Context,
+    inbox: options.Inboxes = None,
+    state: options.State = None,
+    models: options.ModelsDir = None,
+    weights: options.WeightsDir = None,
+    config: options.ConfigFile = None,
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    """Find synthetic speech in recordings.
+
+    With no command, opens the dashboard. It attaches to the running daemon, or starts one for as
+    long as it is open.
+    """
+    if version:
+        from importlib.metadata import version as installed
+
+        print(f"hearsay {installed('hearsay')}")
+        raise typer.Exit
+    if context.invoked_subcommand:
+        return
+    import sys
+
+    from hearsay_tui.dashboard.app import Dashboard
+    from hearsay_tui.dashboard.own_daemon import daemon_running
+
+    settings = options.settings(context)
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise ConfigError("The dashboard needs a terminal. Try `hearsay daemon` and `hearsay list`.")
+    with daemon_running(settings, config):
+        app = Dashboard(settings.state_dir, settings.inboxes if inbox else [])
+        app.run()
+    raise typer.Exit(app.return_code or 0)
+
+
+def daemon(
+    context: typer.Context,
+    inbox: options.Inboxes = None,
+    state: options.State = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    models: options.ModelsDir = None,
+    weights: options.WeightsDir = None,
+    config: options.ConfigFile = None,
+    parent: Annotated[int | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Watch the inbox and score each new recording."""
+    import logging
+    import os
+
+    from hearsay_engine.service.daemon import Daemon, PlainFormatter, log
+
+    handler = logging.StreamHandler()
+    time = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "  # The journal adds its own.
+    handler.setFormatter(PlainFormatter(f"{time}%(message)s", "%Y-%m-%d %H:%M:%S"))
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    Daemon(lambda: options.settings(context), parent).run()

@@ -1,0 +1,1 @@
+"""The Textual dashboard. It reads the store and loads no model."""

@@ -1,0 +1,44 @@
+"""Wires the screen, the store and the command palette together."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from textual.app import App, SystemCommand
+from textual.screen import Screen
+
+from hearsay_engine.service.job_queue import JobQueue
+from hearsay_tui.dashboard import keys
+from hearsay_tui.dashboard.tabs import TABS
+from hearsay_tui.dashboard.triage import Triage
+
+
+class Dashboard(App[None]):
+    TITLE = "Hearsay"
+    CSS_PATH = "dashboard.tcss"
+    NOTIFICATION_TIMEOUT = 4
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (42, "-tall")]  # noqa: RUF012
+
+    def __init__(self, state_dir: Path, asked_inboxes: Sequence[Path] = ()) -> None:
+        super().__init__()
+        self._store = JobQueue(state_dir, create=True)
+        self._store.db.execute("PRAGMA busy_timeout = 500")  # This connection is the screen's own.
+        self._asked_inboxes = asked_inboxes
+
+    def get_default_screen(self) -> Triage:
+        return Triage(self._store, self._asked_inboxes)
+
+    def on_unmount(self) -> None:
+        self._store.db.close()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if isinstance(screen, Triage):
+            for command in keys.COMMANDS:
+                run = partial(self.run_action, keys.target(command))
+                yield SystemCommand(command.about, f"Key: {command.shown}", run)
+            for index, tab in enumerate(TABS):
+                yield SystemCommand(
+                    f"Tab: {tab.title}", f"Key: {index + 1}", partial(screen.action_tab, index)
+                )

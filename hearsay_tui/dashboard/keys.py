@@ -1,0 +1,72 @@
+"""Every command of the dashboard. The key bindings, the help and the palette all come from here."""
+
+from typing import NamedTuple
+
+from textual.binding import Binding
+
+
+class Command(NamedTuple):
+    keys: str
+    shown: str
+    action: str
+    about: str
+    footer: str = ""
+
+
+GROUPS = {
+    "Move": [
+        Command("j", "j ↓", "move(1)", "Next file"),
+        Command("k", "k ↑", "move(-1)", "Previous file"),
+        Command("g", "g", "move(-1000000000)", "First file"),
+        Command("G", "G", "move(1000000000)", "Last file"),
+        Command("n", "n", "next_flag", "Next flag that is not reviewed", "Next flag"),
+        Command("enter", "Enter", "open", "Open the file's detail"),
+        Command("escape", "Esc", "back", "Back; clear the filter or the selection"),
+        Command("tab", "Tab", "other_pane", "Switch between list and detail"),
+    ],
+    "Find": [
+        Command("right,l", "l → 1-6", "step_tab(1)", "Next tab"),
+        Command("left,h", "h ←", "step_tab(-1)", "Previous tab"),
+        Command("slash", "/", "filter", "Filter by name", "Filter"),
+        Command("s", "s", "sort", "Sort by arrival, score, name or length"),
+        Command("S", "S", "reverse", "Reverse the order"),
+        Command("space", "Space", "select", "Select or unselect the file"),
+    ],
+    "Examine": [
+        Command("r", "r", "rerun", "Re-run with chosen detectors", "Re-run"),
+        Command("p", "p", "play", "Play the file or the chosen stretch; stop", "Play"),
+        Command("right_square_bracket", "]", "stretch(1)", "Choose the next suspect stretch"),
+        Command("left_square_bracket", "[", "stretch(-1)", "Choose the previous suspect stretch"),
+        Command("d", "d", "features", "Show or hide every feature"),
+    ],
+    "Decide": [
+        Command("f", "f", "mark('synthetic')", "Mark confirmed synthetic (fake)", "Fake"),
+        Command("c", "c", "mark('real')", "Mark confirmed real (clear)", "Clear"),
+        Command("m", "m", "mark('unsure')", "Mark unsure (maybe)"),
+        Command("a", "a", "note", "Add or edit the note"),
+        Command("u", "u", "undo", "Undo the last mark or note"),
+    ],
+    "Hand on": [
+        Command("e", "e", "export", "Write the HTML report"),
+        Command("y", "y", "copy", "Copy the file's path"),
+    ],
+    "Dashboard": [
+        Command("t", "t", "toggle_dark", "Switch between dark and light"),
+        Command("ctrl+p,colon", "Ctrl+P :", "command_palette", "Command palette"),
+        Command("question_mark", "?", "help", "Help", "Help"),
+        Command("q", "q", "quit", "Quit", "Quit"),
+    ],
+}
+COMMANDS = [command for group in GROUPS.values() for command in group]
+_ON_APP = {"toggle_dark", "command_palette", "quit"}
+
+
+def target(command: Command) -> str:
+    return f"{'app' if command.action in _ON_APP else 'screen'}.{command.action}"
+
+
+def bindings() -> list[Binding]:
+    return [
+        Binding(command.keys, target(command), command.footer, show=bool(command.footer))
+        for command in COMMANDS
+    ]

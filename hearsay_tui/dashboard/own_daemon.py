@@ -1,0 +1,35 @@
+"""Starts a daemon for as long as the dashboard is open, unless one is already running."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hearsay_engine.config import Config
+from hearsay_engine.service.database import make_private
+from hearsay_engine.service.jobs import Setup
+from hearsay_engine.service.presence import read_health
+
+LOG = "daemon.log"
+
+
+@contextmanager
+def daemon_running(config: Config, config_file: Path | None) -> Iterator[None]:
+    if read_health(config.state_dir):
+        yield
+        return
+    Setup.load(config)  # Wrong rules and missing weights are dealt with before the screen opens.
+    command: list[str | Path] = [sys.executable, "-P", "-m", "hearsay_tui", "daemon"]
+    command += ["--parent", str(os.getpid()), *config.as_options(config_file)]
+    make_private(config.state_dir / LOG)
+    with (config.state_dir / LOG).open("wb") as log:
+        daemon = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+        )
+    try:
+        yield
+    finally:
+        daemon.terminate()
+        daemon.wait()

@@ -1,0 +1,60 @@
+"""Plays a stretch of a recording through whichever audio player the machine has."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from hearsay_engine.errors import AudioError
+from hearsay_engine.report import Report, Segment
+
+_PLAYERS = (
+    ["pw-play"],
+    ["paplay"],
+    ["afplay"],
+    ["aplay", "-q"],
+    ["ffplay", "-nodisp", "-autoexit", "-loglevel", "error"],
+)
+
+
+class Player:
+    """One playing. The player is only ever given a plain WAV file that we wrote."""
+
+    def __init__(self) -> None:
+        self._process: subprocess.Popen[bytes] | None = None
+        self._stopped = False
+
+    def play(self, report: Report, stretch: Segment | None) -> None:
+        """Blocks until the end. Raises `AudioError` to say why it cannot play."""
+        from hearsay_engine.audio.overview import write_excerpt
+
+        if "SSH_CONNECTION" in os.environ and "PULSE_SERVER" not in os.environ:
+            raise AudioError("Over SSH the sound would come out of the server. y copies the path.")
+        players = [command for command in _PLAYERS if shutil.which(command[0])]
+        if not players:
+            raise AudioError(f"No audio player was found ({', '.join(name for name, *_ in _PLAYERS)}).")
+        with tempfile.TemporaryDirectory() as folder:
+            sound = Path(folder) / "excerpt.wav"
+            if stretch:
+                write_excerpt(report, stretch.start_s, stretch.end_s, stretch.channel, sound)
+            else:
+                write_excerpt(report, 0, report.duration_s or 0, None, sound)
+            for command in players:  # An installed player may have no sound server to talk to.
+                if self._stopped:
+                    return
+                self._process = subprocess.Popen(
+                    [*command, sound],
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.PIPE,
+                )
+                said = self._process.communicate()[1].decode(errors="replace").strip()
+                if self._stopped or not self._process.returncode:
+                    return
+        raise AudioError(f"{command[0]} failed: {said[-150:]}")
+
+    def stop(self) -> None:
+        self._stopped = True
+        if self._process:
+            self._process.terminate()

@@ -1,0 +1,50 @@
+"""The row of tabs, each with its count."""
+
+from collections import Counter
+from dataclasses import replace
+from typing import NamedTuple
+
+from textual.content import Content
+from textual.style import Style
+from textual.widgets import Static
+
+from hearsay_engine.service.store import Query
+
+
+class Tab(NamedTuple):
+    title: str
+    key: str  # In the store's counts.
+
+    def narrow(self, query: Query) -> Query:
+        verdicts = () if self.key in ("all", "unreviewed") else (self.key,)
+        return replace(query, verdicts=verdicts, unreviewed=self.key == "unreviewed")
+
+
+TABS = [
+    Tab("All", "all"),
+    Tab("Flagged", "synthetic"),
+    Tab("Uncertain", "uncertain"),
+    Tab("Gated", "gated"),
+    Tab("Failed", "failed"),
+    Tab("Not reviewed", "unreviewed"),
+]
+FLAGGED = 1
+
+
+class TabRow(Static):
+    def show(self, chosen: int, counts: Counter[str]) -> None:
+        tabs = (
+            Content.styled(
+                f" {tab.title} {_short(counts[tab.key])} ", "bold reverse" * (index == chosen)
+            ).stylize(_click(index))
+            for index, tab in enumerate(TABS)
+        )
+        self.update(Content("").join(tabs), layout=False)
+
+
+def _click(index: int) -> Style:
+    return Style.from_meta({"@click": f"screen.tab({index})"})
+
+
+def _short(count: int) -> str:
+    return str(count) if count < 10_000 else f"{count // 1000}k"

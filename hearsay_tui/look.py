@@ -1,0 +1,75 @@
+"""How verdicts, scores and times look. Each verdict has a word and a symbol as well as a colour."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from hearsay_engine.report import JUDGED, Report, Segment
+from hearsay_engine.wording import clock
+
+
+class Look(NamedTuple):
+    symbol: str
+    colour: str
+
+
+VERDICT_LOOKS = {
+    "synthetic": Look("▲", "red"),
+    "uncertain": Look("?", "yellow"),
+    "real": Look("·", "green"),
+    "gated": Look("∅", "cyan"),
+    "failed": Look("✗", "magenta"),
+    "unscored": Look("-", "blue"),
+}
+SUSPECT_ABOVE = 0.5
+_JOIN_S = 2.0
+
+
+def badge(verdict: str) -> str:
+    return f"{VERDICT_LOOKS[verdict].symbol} {verdict}"
+
+
+def shown_score(verdict: str | None, score: float | None) -> str:
+    """Empty for gated and failed files, whose scores only order exports."""
+    return f"{score:.2f}" if verdict in JUDGED and score is not None else ""
+
+
+def length(duration_s: float | None) -> str:
+    return "" if duration_s is None else clock(duration_s)
+
+
+def timestamp(when: float, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
+    return time.strftime(layout, time.localtime(when))
+
+
+def by_channel(segments: Sequence[Segment]) -> dict[int, list[Segment]]:
+    channels = sorted({segment.channel for segment in segments})
+    return {channel: [s for s in segments if s.channel == channel] for channel in channels}
+
+
+def stretches(report: Report) -> list[Segment]:
+    """Neighbouring segments that are more likely synthetic than not, joined, with their top score."""
+    joined: list[Segment] = []
+    for segments in by_channel(report.segments).values():
+        for segment in (s for s in segments if s.score > SUSPECT_ABOVE):
+            last = joined[-1] if joined else None
+            if last and last.channel == segment.channel and segment.start_s - last.end_s < _JOIN_S:
+                joined[-1] = replace(last, end_s=segment.end_s, score=max(last.score, segment.score))
+            else:
+                joined.append(segment)
+    return sorted(joined, key=lambda stretch: stretch.start_s)
+
+
+def channel_count(report: Report) -> int:
+    counts = [int(r.features["channels"]) for r in report.detectors if "channels" in r.features]
+    return max([1, *counts, *(segment.channel + 1 for segment in report.segments)])
+
+
+def heat(level: float) -> tuple[int, int, int]:
+    """Black through purple and orange to pale yellow, for a level from 0 to 1."""
+    stops = ((0, 0, 8), (70, 16, 110), (185, 55, 95), (250, 140, 40), (252, 250, 175))
+    index, within = divmod(min(level, 0.999) * (len(stops) - 1), 1)
+    pairs = zip(stops[int(index)], stops[int(index) + 1], strict=True)
+    red, green, blue = (round(low + (high - low) * within) for low, high in pairs)
+    return red, green, blue

@@ -1,0 +1,41 @@
+import os
+import tempfile
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.daemons import Site
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def apart_from_the_user():
+    """No test may read the user's own config, models or store."""
+    with tempfile.TemporaryDirectory() as home, pytest.MonkeyPatch.context() as patch:
+        for name in ("CONFIG", "DATA", "STATE"):
+            patch.setenv(f"XDG_{name}_HOME", os.path.join(home, name))
+        patch.setenv("HEARSAY_CONFIG", os.devnull)
+        yield
+
+
+@pytest.fixture(scope="session")
+def engine(apart_from_the_user):
+    from hearsay_engine import Engine
+
+    return Engine()
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def running(site):
+    site.start()
+    return site

@@ -1,0 +1,123 @@
+"""A real daemon in a temporary folder, and the real command line."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+import yaml
+
+from hearsay_engine.service.presence import read_health
+from hearsay_engine.service.store import Query, Store
+
+HEARSAY = [sys.executable, "-m", "hearsay_tui"]
+QUICK = {"settle_s": 0.3, "quiet_s": 1.0, "held_s": 30, "scan_s": 1, "retry_s": 0.3}
+
+
+def hearsay(*arguments, expect=0, **options):
+    done = subprocess.run([*HEARSAY, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == expect, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def until(condition, patience_s=90):
+    """The first true value of `condition()`. The patience only stops a broken test from hanging."""
+    deadline = time.monotonic() + patience_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.05)
+    return value
+
+
+class Site:
+    def __init__(self, root):
+        self.root, self.inbox, self.state = root, root / "inbox", root / "state"
+        self.config, self._log = root / "config.yaml", root / "log"
+        self.inbox.mkdir()
+        self.process = None
+        self.configure()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process:
+            self.kill()
+
+    def configure(self, watch=None, **settings):
+        base = {"inboxes": ["inbox"], "state_dir": "state", "workers": 2, "watch": QUICK | (watch or {})}
+        self.config.write_text(yaml.safe_dump(base | settings))
+
+    def triage(self, **rules):
+        (self.root / "rules").mkdir(exist_ok=True)
+        (self.root / "rules" / "triage.yaml").write_text(yaml.safe_dump(rules))
+
+    def start(self, *, wait=True, through=(), env=None):
+        with self._log.open("ab") as log:
+            command = [*through, *HEARSAY, "daemon", "--config", self.config]
+            self.process = subprocess.Popen(
+                command, stderr=log, start_new_session=True, env=os.environ | (env or {})
+            )
+        if wait:
+            until(lambda: self.process.poll() is not None or (self.health and self.health.ready))
+            assert self.process.poll() is None, self.log
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(60) == 0, self.log
+
+    def kill(self):
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def run(self, *arguments, **options):
+        return hearsay(*arguments, "--config", self.config, **options)
+
+    @property
+    def health(self):
+        return read_health(self.state)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    @property
+    def workers(self):
+        return psutil.Process(self.process.pid).children()
+
+    def entries(self):
+        with Store(self.state) as store:
+            return {entry.name: entry for entry in store.each(store.ids(Query()))}
+
+    def sql(self, query):
+        with Store(self.state) as store:
+            return [tuple(row) for row in store.db.execute(query)]
+
+    def runs(self, name):
+        with Store(self.state) as store:
+            return store.runs(store.find(name).id)
+
+    def report(self, name):
+        with Store(self.state) as store:
+            return store.report(store.find(name))
+
+    def scored(self, count, patience_s=90):
+        """The entries, once `count` files have a verdict and nothing is arriving or queued."""
+
+        def finished():
+            entries = self.entries()
+            done = [entry for entry in entries.values() if entry.verdict and entry.waiting is None]
+            return len(done) == len(entries) >= count and not self.health.settling and entries
+
+        return until(finished, patience_s)
+
+    def listed(self, *options):
+        return [
+            json.loads(line) for line in self.run("list", "--format", "json", *options).stdout.splitlines()
+        ]

@@ -1,0 +1,77 @@
+"""The committed clips, and ways to make other recordings from them."""
+
+from pathlib import Path
+
+import av
+import numpy as np
+
+from hearsay_engine.audio import RATE
+from hearsay_engine.audio.codecs import Codec, encode
+from hearsay_engine.audio.decode import decode_mono
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "tests" / "data"
+REAL_FILE, SYNTHETIC_FILE = ROOT / "samples" / "real.flac", ROOT / "samples" / "synthetic.flac"
+REAL, SYNTHETIC, OTHER_REAL = map(decode_mono, (REAL_FILE, SYNTHETIC_FILE, DATA / "real_other.flac"))
+WAV = Codec("pcm_s16le", "wav")
+
+
+def seconds(samples, start, end):
+    return samples[int(start * RATE) : int(end * RATE)]
+
+
+def silence(length_s):
+    return np.zeros(int(length_s * RATE), np.float32)
+
+
+def hiss(length_s, level=0.1, seed=0):
+    return level * np.random.default_rng(seed).standard_normal(int(length_s * RATE), np.float32)
+
+
+def tone(length_s, hz, level=0.3):
+    return (level * np.sin(2 * np.pi * hz * np.arange(int(length_s * RATE)) / RATE)).astype("f4")
+
+
+def music(length_s):
+    """Plucked chords, four to the second."""
+    pluck = np.exp(-np.arange(RATE // 4) / 1200, dtype=np.float32)
+    roots = np.resize([220, 262, 330, 294, 196, 247], int(4 * length_s))
+    return np.concatenate([pluck * sum(tone(0.25, hz * n, 0.2 / n) for n in (1, 1.5, 2, 3)) for hz in roots])
+
+
+def real_speech(length_s):
+    return np.resize(np.r_[REAL, OTHER_REAL], int(length_s * RATE))
+
+
+def save(path, samples, codec=WAV):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        encode(samples, file, codec)
+    return path
+
+
+def mux(path, container, picture_codec, sound_codec=None, samples=None, options=None):
+    with av.open(str(path), "w", format=container, options=options) as output:
+        picture = picture_codec and output.add_stream(picture_codec, rate=5)
+        sound = sound_codec and output.add_stream(sound_codec, rate=48_000, layout="mono")
+        if picture:
+            picture.width = picture.height = 32
+            picture.pix_fmt = "rgb24" if picture_codec == "png" else "yuv420p"
+            for _ in range(1 if picture_codec == "png" else 22):
+                output.mux(picture.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1"))))
+            output.mux(picture.encode(None))
+        if sound:
+            frame = av.AudioFrame.from_ndarray(samples[None].copy(), format="fltp", layout="mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            output.mux(sound.encode(frame) + sound.encode(None))
+    return path
+
+
+def distinct(path, number, source=REAL, length_s=1.5):
+    """A short clip whose bytes no other `number` gives."""
+    return save(path, source[RATE + number : RATE + number + int(length_s * RATE)])
+
+
+def result(report, name):
+    return next(found for found in report.detectors if found.name == name)

@@ -1,0 +1,250 @@
+"""The dashboard, driven by keys. UPDATE_SNAPSHOTS=1 rewrites the screens in snapshots/."""
+
+import asyncio
+import os
+import shutil
+import sqlite3
+import time
+import wave
+from contextlib import asynccontextmanager, closing
+from pathlib import Path
+
+import pytest
+
+from hearsay_engine.report import DetectorResult, Report, Segment
+from hearsay_engine.service.database import FILE_NAME, transaction
+from hearsay_engine.service.job_queue import Arrival, JobQueue
+from hearsay_engine.service.presence import Health, Presence
+from hearsay_tui.dashboard import keys
+from hearsay_tui.dashboard.app import Dashboard
+from tests.sounds import REAL_FILE, SYNTHETIC_FILE
+
+SNAPSHOTS = Path(__file__).parent / "snapshots"
+FILES = [
+    ("first.wav", "synthetic", 0.91),
+    ("[bold]x[/] [un", "real", 0.02),
+    ("hold music.mp3", "gated", 0.0002),
+    ("notes.txt", "failed", 0.00001),
+    ("maybe.m4a", "uncertain", 0.55),
+    ("bank call.wav", "synthetic", 0.97),
+]
+HEALTH = Health(ready=True, inboxes=["/inbox"], unavailable={"second_opinion": "It is not installed."})
+
+
+def add(state, name, verdict, score):
+    """A row with fixed content, so that the screens do not change with the model or the clock."""
+    results = [
+        DetectorResult("container", "routing", "ok", 0.5, 'Tagged as written by "[red]x".', {"channels": 2}),
+        DetectorResult("ssl_probe", "vote", "ok", score, "The probe's sentence.", {"logit": 2.5}),
+    ]
+    segments = [Segment(0, 20, 0, 0.1), Segment(30, 40, 1, score)]
+    log = ["A step.", f"A sentence on {name}."]
+    report = Report(
+        f"/inbox/{name}", "ab" * 32, 60, verdict, score, score > 0.8, "model", results, segments, log
+    )
+    with JobQueue(state, create=True) as queue, transaction(queue.db):
+        queue.arrive(Arrival(report.path, name, "seen"))
+        (job,) = queue.due(1, [], long=True, reruns_only=False)
+        queue.drop(job)
+        queue.make_current(job, queue.add_run(job, report, "rules", full=True), report, None)
+        queue.db.execute("UPDATE files SET arrived = 1e9 + id")
+        queue.db.execute("UPDATE runs SET finished = 1e9")
+
+
+class Operator:
+    def __init__(self, pilot):
+        self.pilot, self.press, self.screen = pilot, pilot.press, pilot.app.screen
+
+    @property
+    def text(self):
+        strips = self.pilot.app.screen._compositor.render_strips()
+        return "\n".join(strip.text.rstrip() for strip in strips) + "\n"
+
+    @property
+    def at(self):
+        return self.screen.files.current.name
+
+    async def until(self, condition):
+        deadline = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline, self.text
+            await asyncio.sleep(0.05)
+
+    async def sees(self, *parts):
+        await self.until(lambda: all(part in self.text for part in parts))
+
+    async def lists(self, *names):
+        files = self.screen.files
+        await self.until(lambda: tuple(files._entry(i).name for i in range(len(files.ids))) == names)
+
+    async def matches(self, name):
+        await self.pilot.pause(0.5)
+        if os.environ.get("UPDATE_SNAPSHOTS"):
+            (SNAPSHOTS / f"{name}.txt").write_text(self.text)
+        await self.until(lambda: self.text == (SNAPSHOTS / f"{name}.txt").read_text())
+
+
+@asynccontextmanager
+async def dashboard(state, size=(80, 24), notifications=True):
+    async with Dashboard(state).run_test(size=size, notifications=notifications) as pilot:
+        yield Operator(pilot)
+
+
+@pytest.fixture
+def state(tmp_path, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
+    for file in FILES:
+        add(tmp_path, *file)
+    presence = Presence(tmp_path)
+    presence.publish(HEALTH)
+    monkeypatch.setattr("hearsay_engine.service.presence.SILENT_S", 1e6)
+    yield tmp_path
+    presence.release()
+
+
+def marks(state):
+    with JobQueue(state) as store:
+        return {
+            name: (mark, note)
+            for name, mark, note in store.db.execute("SELECT name, mark, note FROM files")
+            if mark or note
+        }
+
+
+@pytest.mark.parametrize(
+    ("name", "presses", "size"),
+    [
+        ("list", [], (80, 24)),
+        ("wide", ["j", "j", "j", "j"], (160, 30)),
+        ("detail", ["enter", "d", "]"], (80, 34)),
+        ("picker", ["r", "3"], (80, 24)),
+        ("help", ["?"], (80, 40)),
+    ],
+)
+async def test_screens(state, name, presses, size):
+    async with dashboard(state, size) as operator:
+        await operator.sees("A sentence on bank call.wav", "daemon up")
+        await operator.press(*presses)
+        await operator.matches(name)
+
+
+async def test_tabs_filter_and_sorting(state):
+    async with dashboard(state) as operator:
+        await operator.sees("All 6", "Flagged 2", "Not reviewed 6", "[bold]x[/] [un")
+        await operator.press("2")
+        await operator.lists("bank call.wav", "first.wav")
+        await operator.press("l", "right")
+        await operator.lists("hold music.mp3")
+        await operator.press("1", "/", *"M", "enter")
+        await operator.lists("maybe.m4a", "hold music.mp3")
+        await operator.press("escape", "s", "S")
+        await operator.lists(*(name for name, *_ in sorted(FILES, key=lambda file: file[2])))
+        await operator.press("/", *"qq")
+        await operator.sees("No file matches")
+
+
+async def test_arrivals_never_move_the_cursor_and_flags_are_announced(state):
+    for number in range(30):
+        add(state, f"{number}.wav", "real", 0.1)
+    async with dashboard(state) as operator:
+        await operator.sees("All 36")
+        await operator.press("G", "k")
+
+        def cursor_line():
+            return next(item for item in enumerate(operator.text.splitlines()) if "❯" in item[1])[0]
+
+        await operator.sees("A sentence on [bold]x[/] [un")
+        line = cursor_line()
+        add(state, "[new.wav", "synthetic", 0.99)
+        await operator.sees("All 37", "▲ Flagged", "[new.wav")
+        assert (operator.at, cursor_line()) == ("[bold]x[/] [un", line)
+
+
+async def test_marking_noting_undoing_and_the_next_flag(state):
+    async with dashboard(state) as operator:
+        await operator.sees("All 6")
+        await operator.press("f", "a", *"[b]ok", "enter", "n")
+        assert marks(state) == {"bank call.wav": ("synthetic", "[b]ok")}
+        assert operator.at == "first.wav"
+        await operator.sees("✓ fake*", "Not reviewed 5")
+        await operator.press("4")
+        await operator.lists("hold music.mp3")
+        await operator.press("n")
+        await operator.until(lambda: operator.at == "first.wav")
+        await operator.press("g", "space", "space", "c")
+        assert marks(state) == {"bank call.wav": ("real", "[b]ok"), "first.wav": ("real", "")}
+        await operator.press("n")
+        await operator.sees("Every flag has been reviewed")
+        await operator.press("u", "u")
+        assert marks(state) == {"bank call.wav": ("synthetic", "")}
+
+
+async def test_a_locked_store_is_reported_and_loses_no_mark_silently(state):
+    async with dashboard(state) as operator:
+        await operator.sees("All 6")
+        with closing(sqlite3.connect(state / FILE_NAME)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            await operator.press("f")
+            await operator.sees("That did not work")
+        assert not marks(state)
+
+
+async def test_the_picker_queues_nothing_until_enter(state):
+    async with dashboard(state) as operator:
+        await operator.sees("All 6", "daemon up")
+        await operator.press("r", "escape", "space", "space", "r", "5", "j", "space", "enter")
+        await operator.sees("queue 2", "waiting")
+        with JobQueue(state) as queue:
+            assert [job.detectors for job in queue.due(9, [], long=True, reruns_only=True)] == [
+                "speech_gate,ssl_head"
+            ] * 2
+
+
+async def test_the_palette_lists_every_command_and_runs_them(state):
+    async with dashboard(state) as operator:
+        await operator.sees("All 6")
+        offered = {command.title for command in operator.pilot.app.get_system_commands(operator.screen)}
+        assert offered >= {command.about for command in keys.COMMANDS}
+        await operator.press("ctrl+p", *"unsure")
+        await operator.sees("Mark unsure")
+        await operator.pilot.pause(0.5)
+        await operator.press("enter")
+        await operator.until(lambda: marks(state) == {"bank call.wav": ("unsure", "")})
+        await operator.press("t")
+        assert not operator.pilot.app.current_theme.dark
+
+
+async def test_a_shift_with_the_real_daemon(site, monkeypatch):
+    player = site.root / "bin" / "pw-play"
+    player.parent.mkdir()
+    player.write_text('#!/bin/sh\n/bin/cp "$1" copying && /bin/mv copying played.wav\n')
+    monkeypatch.chdir(site.root)
+    monkeypatch.delenv("SSH_CONNECTION", raising=False)
+    async with dashboard(site.state, (100, 44)) as operator:
+        await operator.sees("The daemon is down")
+        await asyncio.to_thread(site.start)
+        await operator.sees("daemon up", "No recordings yet")
+        shutil.copy(SYNTHETIC_FILE, site.inbox)
+        await operator.sees("▲ synthetic", "The speech-encoder probe puts", "8 kHz")
+        shutil.copy(REAL_FILE, site.inbox)
+        await operator.sees("· real")
+
+        await operator.press("r", "3", "enter")
+        await operator.sees("Re-run with speech_gate, ssl_probe, ssl_head: ▲ synthetic", "Same verdict")
+        assert len(site.report("synthetic.flac").detectors) == 10
+
+        monkeypatch.setenv("PATH", str(player.parent))
+        await operator.press("p")
+        await operator.sees("No audio player")
+        player.chmod(0o755)
+        await operator.press("]", "p")
+        await operator.until((site.root / "played.wav").exists)
+        stretch = operator.screen.detail.timeline.chosen
+        with wave.open(str(site.root / "played.wav")) as played:
+            assert played.getnframes() / 16_000 == pytest.approx(stretch.end_s - stretch.start_s, abs=0.01)
+
+        await operator.press("e")
+        await operator.until(lambda: list(site.root.glob("synthetic-*.html")))
+        site.kill()
+        await operator.sees("The daemon is down")
