@@ -1,5 +1,6 @@
 """Scores recordings for synthetic speech: `Engine().score("call.wav")`."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,10 @@ if TYPE_CHECKING:
 __all__ = ["Config", "DetectorResult", "Engine", "HearsayError", "Report", "Segment", "load_config"]
 
 _MODULES = {"Config": "config", "load_config": "config", "Engine": "engine", "HearsayError": "errors"}
+
+# onnxruntime's official builds send usage data to Microsoft unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 
 
 def __getattr__(name: str) -> Any:

@@ -117,13 +117,17 @@ class _Run:
         self._check(source.length_s or 0, source.channels)
         self.progress(0, source.length_s)
         hearing = Hearing(context, self.names, self.engine.detector)
+        blocks = windows(self._within_limits(stream), self.engine.voice)
         with ThreadPoolExecutor(self.threads) as pool:
-            for block in windows(self._within_limits(stream), self.engine.voice):
+            block = next(blocks, None)
+            while block:
+                following = pool.submit(next, blocks, None)  # Decoded while this one is heard.
                 if context.config.device != "cpu":
                     for encoder in context.encoders.values():
                         encoder.run_together([clip for _, clip in block])
-                hearing.hear(block, pool.map if len(block) > 1 and self.threads > 1 else map)
+                hearing.hear(block, pool.map if len(block) > 1 else map)
                 self.progress(block[-1][0].end_s, source.length_s)
+                block = following.result()
         results = hearing.conclude(source)
         decision = decide(context, hearing, results, source, sha256)
         return Report(

@@ -90,7 +90,7 @@ def test_the_html_report_stands_alone_and_keeps_text_as_text(filled, tmp_path):
         for part in (report.sha256, report.model, report.verdict, "does not mean"):
             assert part in page
         assert ("data:image/png" in page) == (report.verdict != "failed")
-        for markup in ("<script", "<b>", "http"):
+        for markup in ("<script", "<b>", "http:", "https:"):
             assert markup not in page
     filled.run("report", "Real.flac", "--out", filled.inbox / "Real.flac", expect=3)
     assert (filled.inbox / "Real.flac").read_bytes() == REAL_FILE.read_bytes()

@@ -64,7 +64,8 @@ def test_int8_stays_close_to_torch(engine, probe, reference):
         fast, exact = engine.context.encoder(probe.encoder).taps(clip), reference(clip)
         for name in exact:
             assert np.linalg.norm(fast[name] - exact[name]) < 0.1 * np.linalg.norm(exact[name])
-        logits = [tap_logits(probe.arrays, pool(taps)).mean() for taps in (fast, exact)]
+        pooled = [{name: pool(name, frames) for name, frames in taps.items()} for taps in (fast, exact)]
+        logits = [tap_logits(probe.arrays, each).mean() for each in pooled]
         assert logits[0] == pytest.approx(logits[1], abs=0.3)
 
 

@@ -175,3 +175,10 @@ Engine().score({str(REAL_FILE)!r})
 print(sorted({{"torch", "lightgbm", "numba", "scipy", "hearsay_engine.training"}} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+def test_scoring_leaves_no_telemetry_behind(tmp_path):
+    """With telemetry on, onnxruntime keeps a device id and a queue of events under the home folder."""
+    code = f"from hearsay_engine import Engine; Engine().score({str(REAL_FILE)!r})"
+    subprocess.run([sys.executable, "-c", code], env={"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.iterdir())

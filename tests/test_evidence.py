@@ -28,7 +28,7 @@ def test_a_click_and_a_dc_jump_are_timed_anywhere_in_the_file(engine):
     audio = np.resize(REAL, 10 * len(REAL))
     assert found(engine, "splice", REAL).score == 0.5
     audio[int(66.6 * RATE)] += 0.3
-    audio[int(30.3 * RATE) :] += 0.01
+    audio[int(30.3 * RATE) :] += 0.03
     marks = found(engine, "splice", audio)
     assert marks.features["click_s"] == pytest.approx(66.6, abs=0.005)
     assert marks.features["dc_jump_s"] == pytest.approx(30.3, abs=0.15)

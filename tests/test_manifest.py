@@ -19,7 +19,7 @@ def read(folder, text, encoding="utf-8"):
     ("text", "encoding"),
     [
         (CLEAN.replace("\n", "\r\n"), "utf-8-sig"),
-        (CLEAN.replace("\n", "\r"), "utf-8"),
+        (CLEAN.replace("\n", "\r").replace("é", "e\u0301"), "utf-8"),
         (CLEAN.replace(",", ";"), "cp1252"),
         (CLEAN.replace(",", "\t"), "utf-16"),
         ("sep=;\nOur clips;;;\n;;;\n" + CLEAN.replace(",", ";") + ";;;\n\n", "utf-8"),

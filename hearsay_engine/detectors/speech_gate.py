@@ -11,7 +11,7 @@ from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.voice import FRAME_S
 from hearsay_engine.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard
-from hearsay_engine.linear import tap_logits
+from hearsay_engine.linear import tap_logits, taps_of
 from hearsay_engine.logistic import sigmoid
 from hearsay_engine.wording import listed
 
@@ -67,7 +67,8 @@ class SpeechGate(Detector[Hearing]):
             or (not found and cues.loudness_deviation_db < rules.min_loudness_deviation_db)
         ):
             return Hearing(False, cues, clip.audible_s, voice_s, 0.0)
-        probability = float(sigmoid(tap_logits(self._probe.arrays, self._encoder.pooled(clip)).mean()))
+        pooled = self._encoder.pooled(clip, taps_of(self._probe.arrays))
+        probability = float(sigmoid(tap_logits(self._probe.arrays, pooled).mean()))
         speech = probability > (rules.veto_below if found else rules.rescue_above)
         return Hearing(speech, cues, clip.audible_s, voice_s, probability)
 

@@ -20,7 +20,7 @@ class SslProbe(Voter[Samples]):
         self._encoder = context.encoder(self.model.encoder)
 
     def vote(self, clip: Clip) -> tuple[float, Samples]:
-        logits = tap_logits(self.model.arrays, self._encoder.pooled(clip))
+        logits = tap_logits(self.model.arrays, self._encoder.pooled(clip, taps_of(self.model.arrays)))
         return float(logits.mean()), logits
 
     def explain(self, deciding: Heard[Vote[Samples]], source: Source) -> tuple[str, dict[str, float]]:

@@ -1,6 +1,6 @@
 """Runs the exported encoder once for each clip, for every detector that reads it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -24,8 +24,9 @@ class Encoder:
         """Hidden states (`state_0`, ...) and, for Whisper, feed-forward `units_1`, ...; 20 ms a row."""
         return clip.memo((self, "taps"), lambda: self._run([self._input(clip)])[0])
 
-    def pooled(self, clip: Clip) -> dict[str, NDArray[np.float16]]:
-        return clip.memo((self, "pooled"), lambda: pooling.pool(self.taps(clip)))
+    def pooled(self, clip: Clip, names: Iterable[str] | None = None) -> dict[str, NDArray[np.float16]]:
+        taps = self.taps(clip)
+        return {name: pooling.pool(name, taps[name]) for name in names or taps}
 
     def steps(self, clip: Clip, layers: Sequence[int]) -> NDArray[np.int8]:
         """Shaped (steps, layers, width)."""

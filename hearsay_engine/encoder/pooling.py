@@ -14,17 +14,14 @@ STEP_S = 0.02 * STEP_FRAMES
 STEP_SCALE = 24.0  # Steps are kept as int8, so that a whole training set fits in memory.
 
 
-def pool(taps: Taps) -> dict[str, NDArray[np.float16]]:
-    """For each tap: mean and deviation over time; for hidden states, also mean absolute change."""
-    pooled = {}
-    for name, frames in taps.items():
-        mean = frames.mean(axis=0)
-        variance = np.einsum("tc,tc->c", frames, frames) / len(frames) - mean**2
-        parts = [mean, np.sqrt(variance.clip(min=0))]
-        if name.startswith("state"):
-            parts.append(np.abs(np.diff(frames, axis=0)).mean(axis=0))
-        pooled[name] = np.concatenate(parts).astype(np.float16)
-    return pooled
+def pool(name: str, frames: Samples) -> NDArray[np.float16]:
+    """A tap's mean and deviation over time; for a hidden state, also its mean absolute change."""
+    mean = frames.mean(axis=0)
+    variance = np.einsum("tc,tc->c", frames, frames) / len(frames) - mean**2
+    parts = [mean, np.sqrt(variance.clip(min=0))]
+    if name.startswith("state"):
+        parts.append(np.abs(np.diff(frames, axis=0)).mean(axis=0))
+    return np.concatenate(parts).astype(np.float16)
 
 
 def steps(frames: Samples) -> NDArray[np.int8]:

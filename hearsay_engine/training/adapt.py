@@ -108,7 +108,7 @@ def _measure(engine: Engine, path: Path, synthetic: bool) -> Marked | None:
             for span, clip in block:
                 if engine.detector(GATE).measure(clip).speech:
                     votes = [engine.detector(name).measure(clip).logit for name in VOTERS]
-                    pooled = np.concatenate([encoder.pooled(clip)[tap] for tap in taps_of(probe.arrays)])
+                    pooled = np.concatenate(list(encoder.pooled(clip, taps_of(probe.arrays)).values()))
                     heard.append((span, votes, conditions(clip), pooled))
                 clip.forget()
     if not heard:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -97,9 +98,12 @@ def _from_table(path: Path) -> Iterator[Example]:
         fold = row.get("fold", "").replace(",", ".").partition(".")
         if _SPLITS[split] != "holdout" and any(fold) and not (fold[0].isdecimal() and not fold[2].strip("0")):
             raise TrainingError(f"{where}: fold is {row['fold']!r}, not a whole number.")
-        file = (path.parent / row.get("path", "").replace("\\", "/")).absolute()
-        if not file.is_file():
-            raise TrainingError(f"{where}: there is no file {file}.")
+        name = row.get("path", "").replace("\\", "/")
+        # macOS writes accents as separate characters, and may do so in only the name or the manifest.
+        spellings = (name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name))
+        file = next(filter(Path.is_file, ((path.parent / each).absolute() for each in spellings)), None)
+        if file is None:
+            raise TrainingError(f"{where}: there is no file {path.parent / name}.")
         source, speaker = row.get("source", ""), row.get("speaker", "")
         yield Example(
             path=file,

@@ -13,8 +13,10 @@ from textual.message import Message
 from hearsay_engine.errors import HearsayError
 from hearsay_engine.service.presence import Health, read_health
 from hearsay_engine.service.store import Query, Store
+from hearsay_tui.dashboard.own_daemon import last_words
 
 _POLL_S = 0.1
+_LAUNCH_S = 5  # Our own daemon is started just before the screen.
 
 
 @dataclass
@@ -54,6 +56,7 @@ class Feed(threading.Thread):
 
     def run(self) -> None:
         last: tuple[Health | None, str] | None = None
+        opened = time.time() - _LAUNCH_S
         with Store(self._state_dir) as store:
             while not self._stopped:
                 self._wake.clear()
@@ -63,7 +66,8 @@ class Feed(threading.Thread):
                     self._look(store)
                 except (sqlite3.Error, HearsayError) as error:
                     trouble = f"Cannot read the store: {error}"
-                pulse = health, trouble or " ".join(health.troubles if health else [])
+                own = " ".join(health.troubles) if health else last_words(self._state_dir, opened)
+                pulse = health, trouble or own
                 if pulse != last:
                     last = pulse
                     self._post(Pulse(*pulse))

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hearsay_engine.config import Config
@@ -13,6 +13,17 @@ from hearsay_engine.service.jobs import Setup
 from hearsay_engine.service.presence import read_health
 
 LOG = "daemon.log"
+_STARTING_BYTES = 10_000  # A longer log is of a daemon that did start.
+
+
+def last_words(state_dir: Path, since: float) -> str:
+    """The error with which a daemon that a dashboard started has exited, if it has."""
+    with suppress(OSError, IndexError):
+        log = state_dir / LOG
+        if log.stat().st_mtime >= since and log.stat().st_size < _STARTING_BYTES:
+            line = log.read_text(errors="replace").splitlines()[-1]
+            return f"The daemon is down: {line.removeprefix('hearsay: ')}" * line.startswith("hearsay: ")
+    return ""
 
 
 @contextmanager

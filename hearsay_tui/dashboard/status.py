@@ -20,4 +20,4 @@ class StatusLine(Static):
         else:
             text = f"✗ The daemon is down: nothing is being scored ({queued:,} queued). Waiting for it."
         self.set_class(text.startswith("✗"), "-unwell")
-        self.update(Content(plain(text)), layout=False)
+        self.update(Content(plain(text)), layout=self.has_class("-unwell"))
