@@ -45,8 +45,7 @@ class Models:
     @property
     def version(self) -> str:
         """Names this exact set of models; every report carries it."""
-        hashes = "".join(self.cards[name]["sha256"] for name in sorted(self.cards))
-        return hashlib.sha256(hashes.encode()).hexdigest()[:12]
+        return hashlib.sha256(json.dumps(self.cards, sort_keys=True).encode()).hexdigest()[:12]
 
     @property
     def encoders(self) -> set[EncoderSpec]:

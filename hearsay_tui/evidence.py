@@ -68,7 +68,7 @@ def what_changed(before: Report, after: Report) -> str:
     old, new = (look.shown_score(report.verdict, report.score) for report in (before, after))
     moved = f"the score moved by {float(new) - float(old):+.2f}" if old and new and old != new else ""
     if before.verdict != after.verdict:
-        return f"The verdict would change from {before.verdict}{moved and '; '}{moved}."
+        return f"That differs from the full verdict{moved and '; '}{moved}."
     return f"Same verdict; {moved}." if moved else "Same verdict and score."
 
 

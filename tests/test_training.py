@@ -87,7 +87,4 @@ def test_marks_adapt_the_model_and_replace_nothing_unless_asked(site, engine):
     assert not (site.root / "in-use").exists()
     site.run(*command, "--install")
     adapted = json.loads(site.run("score", REAL_FILE, "--format", "json").stdout)
-    assert (adapted["verdict"], engine.score(REAL_FILE).verdict) in {
-        ("uncertain", "real"),
-        ("synthetic", "real"),
-    }
+    assert adapted["score"] > engine.score(REAL_FILE).score + 0.25

@@ -39,8 +39,8 @@ class Compression(Detector[tuple[float, Samples]]):
         if found != source.lossy:
             finding += f", though the file is {'lossy' if source.lossy else 'lossless'}"
         return Finding(
-            f"{finding} (chance {percent(chance)}): holes fill {features['local_holes_mean']:.1%} "
-            f"of 3 to 7 kHz, and {reach}.",
+            f"{finding}: holes fill {features['local_holes_mean']:.1%} of 3 to 7 kHz and {reach}; "
+            f"the traces alone put lossy coding at {percent(chance)}.",
             features | {"lossy_probability": chance},
             NOTICED if found else NEUTRAL,
         )

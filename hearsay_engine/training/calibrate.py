@@ -18,9 +18,9 @@ from hearsay_engine.training.features import stacked
 from hearsay_engine.training.folds import Fitted, Folds
 
 LONG_FALSE_ALARMS = 0.015  # The most that all-real recordings of 1 to 10 minutes may be flagged.
-_RECORDINGS = 400
-_WINDOW_S = 3.5
-_DECAYS = (0.25, 0.5, 0.75, 1.0)
+_RECORDINGS = 1000
+_WINDOW_S, _PASSAGE_S = 3.5, 8.0
+_DECAYS = (0.5, 1.0, 1.5, 2.0)
 _LEAST_HEIGHT = 0.3
 
 
@@ -63,11 +63,12 @@ def _search_cost(
     recordings = _real_recordings(ratios, data, random)
     # What a whole recording scores does not depend on the cost, so it cannot be blamed on length.
     recordings = [windows for windows in recordings if windows.mean() <= flag] or recordings
-    synthetic = ratios[data.labels & data.clean]
-    planted = [windows.copy() for windows in recordings]
-    for windows in planted:
-        start = random.integers(len(windows) - 1)
-        windows[start : start + 2] = random.choice(synthetic, 2)
+    synthetic = np.flatnonzero(data.labels & data.clean)
+    groups = np.array([data.rows[index].example.group for index in synthetic.tolist()])
+    planted = [
+        _planted(windows, ratios[synthetic[groups == random.choice(groups)]], random)
+        for windows in recordings
+    ]
 
     def flagged(among: list[Floats], cost: SearchCost) -> float:
         runs = (best_run(w, np.full(len(w), _WINDOW_S), len(w) * _WINDOW_S, cost) for w in among)
@@ -84,8 +85,15 @@ def _search_cost(
     best = max(candidates, key=lambda cost: flagged(planted, cost))
     return best, {
         "real_flagged": round(flagged(recordings, best), 3),
-        "two_synthetic_windows_flagged": round(flagged(planted, best), 3),
+        "passage_flagged": round(flagged(planted, best), 3),
     }
+
+
+def _planted(windows: Floats, generator: Floats, random: Generator) -> Floats:
+    """With a passage of one generator's, which the windows at its ends only partly cover."""
+    start = random.uniform(0, len(windows) - _PASSAGE_S / _WINDOW_S)
+    edges = np.arange(len(windows) + 1).clip(start, start + _PASSAGE_S / _WINDOW_S)
+    return windows + np.diff(edges) * (random.choice(generator, len(windows)) - windows)
 
 
 def _real_recordings(ratios: Floats, data: Folds, random: Generator) -> list[Floats]:

@@ -52,7 +52,7 @@ class Player:
                 said = self._process.communicate()[1].decode(errors="replace").strip()
                 if self._stopped or not self._process.returncode:
                     return
-        raise AudioError(f"{command[0]} failed: {said[-150:]}")
+        raise AudioError(f"{command[0]} failed. {''.join(said.splitlines()[-1:])}")
 
     def stop(self) -> None:
         self._stopped = True
