@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Judgement:
     probability: float
     window_probabilities: Floats
     deciding: Indices  # The windows whose run gave the probability.
-    suspects: list[Span]  # Stretches worth a review, in order of time.
+    suspects: list[Span]  # In order of time.
 
     def where(self, channels: int) -> str:
         """'0:12 to 0:20 on the left channel', or '' when nothing is suspect."""
@@ -51,7 +51,8 @@ class Fusion:
         self._blend = Blend(**card["blend"]) if chosen == "best" else rules.fusion.blends[chosen]
         self._cost = SearchCost(**card["search_cost"])
         self._prior = logit(rules.fusion.prior)
-        self._review = logit(rules.triage.review_above)
+        self._review = logit(rules.triage.review_above) - self._prior
+        self._flag = logit(rules.triage.flag_above) - self._prior
         self._maps: dict[tuple[str, ...], Calibration] = {}
 
     def calibration(self, voters: Sequence[str]) -> Calibration:
@@ -67,9 +68,9 @@ class Fusion:
     def judge(self, spans: Sequence[Span], ratios: Floats) -> Judgement:
         runs = ranked_runs(spans, ratios, self._cost)
         best = next(runs)
-        notable = list(takewhile(self._worth_review, [best]))
-        if notable:
-            notable += islice(takewhile(self._worth_review, runs), MOST_STRETCHES - 1)
+        # Only stretches that would earn the recording's verdict by themselves are named with it.
+        bar = self._flag if best[0] > self._flag else self._review
+        notable = islice(takewhile(lambda run: run[0] > bar, chain([best], runs)), MOST_STRETCHES)
         suspects = [
             Span(spans[run[0]].start_s, spans[run[-1]].end_s, spans[run[0]].channel) for _, run in notable
         ]
@@ -79,6 +80,3 @@ class Fusion:
             best[1],
             sorted(suspects, key=lambda span: span.start_s),
         )
-
-    def _worth_review(self, run: tuple[float, Indices]) -> bool:
-        return run[0] + self._prior > self._review

@@ -41,6 +41,10 @@ class Query:
     order: Order = "arrived"
     descending: bool = False
 
+    @property
+    def sorting(self) -> tuple[Order, bool]:
+        return self.order, self.descending
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -89,7 +93,7 @@ class Store:
         """Changes whenever another connection commits."""
         return int(self.value("PRAGMA data_version"))
 
-    def ids(self, query: Query) -> list[int]:
+    def ids(self, query: Query, limit: int | None = None) -> list[int]:
         tests = {
             "verdict IN (SELECT value FROM json_each(?))": query.verdicts and json.dumps(query.verdicts),
             "instr(folded, ?)": plain(query.name).casefold(),
@@ -103,7 +107,7 @@ class Store:
         way = "DESC" if query.descending else "ASC"
         rows = (
             f"SELECT id FROM files WHERE {' AND '.join(used) or 1} "
-            f"ORDER BY {_ORDER_COLUMNS[query.order]} {way}, id {way}"
+            f"ORDER BY {_ORDER_COLUMNS[query.order]} {way}, id {way} LIMIT {limit or -1:d}"
         )
         # One JSON value crosses into Python far faster than 100,000 rows do.
         return list(json.loads(self.value(f"SELECT json_group_array(id) FROM ({rows})", *used.values())))
@@ -166,9 +170,12 @@ class Store:
             for row in rows
         ]
 
+    def queued(self) -> int:
+        return int(self.value("SELECT count(*) FROM jobs"))
+
     def counts(self) -> Counter[str]:
         """By verdict, and for `all`, `unreviewed` and `queued`."""
-        counts = Counter({"queued": self.value("SELECT count(*) FROM jobs")})
+        counts = Counter({"queued": self.queued()})
         for verdict, mark, count in self.db.execute(
             "SELECT verdict, mark, count(*) FROM files GROUP BY verdict, mark"
         ):

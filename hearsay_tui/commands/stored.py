@@ -60,11 +60,11 @@ def list_reports(
         descending=sort in (Sort.SCORE, Sort.LENGTH),
     )
     with Store(options.settings(context).state_dir) as store:
-        entries = list(store.each(store.ids(query)[:limit]))
+        entries = list(store.each(store.ids(query, limit)))
         printer = Printer(output, [entry.path for entry in entries])
         for entry in entries:
             printer.entry(entry, store)
-        if output is Format.TABLE and (queued := store.counts()["queued"]):
+        if output is Format.TABLE and (queued := store.queued()):
             print(f"{counted(queued, 'job')} waiting or running.", file=sys.stderr)
 
 

@@ -60,7 +60,7 @@ class FileList(ScrollView, can_focus=True):
     def show(self, query: Query, ids: list[int], follow: int | None = None) -> None:
         """The cursor stays on its file, and on its line of the screen if the list is scrolled."""
         same_view = query == self.shown_query
-        resorted = (query.order, query.descending) != (self.shown_query.order, self.shown_query.descending)
+        resorted = query.sorting != self.shown_query.sorting
         wanted = follow or (self.ids[self.cursor] if self.ids and not resorted else None)
         top, before = self.scroll_offset.y if same_view else 0, self.cursor
         self.ids, self.shown_query = ids, query
