@@ -83,8 +83,9 @@ def cold(site, audio):
 
 def _score_long(site, file, minutes):
     with PeakMemory() as peak:
-        seconds = timed(partial(site.run, "score", file))
-    return f"{seconds:.1f} s, {minutes * 60 / seconds:.0f} times real time; peak {peak.mb:.0f} MB"
+        printed = []
+        seconds = timed(lambda: printed.extend(site.run("score", file).stdout.split()[1:3]))
+    return f"{' '.join(printed)}, {seconds:.1f} s,, {minutes * 60 / seconds:.0f} times real time; peak {peak.mb:.0f} MB"
 
 
 def long(site, audio):

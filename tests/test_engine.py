@@ -180,5 +180,7 @@ print(sorted({{"torch", "lightgbm", "numba", "scipy", "hearsay_engine.training"}
 def test_scoring_leaves_no_telemetry_behind(tmp_path):
     """With telemetry on, onnxruntime keeps a device id and a queue of events under the home folder."""
     code = f"from hearsay_engine import Engine; Engine().score({str(REAL_FILE)!r})"
-    subprocess.run([sys.executable, "-c", code], env={"HOME": str(tmp_path)}, check=True)
+    subprocess.run(
+        [sys.executable, "-c", code], env={"HOME": str(tmp_path), "HEARSAY_CONFIG": "/dev/null"}, check=True
+    )
     assert not list(tmp_path.iterdir())

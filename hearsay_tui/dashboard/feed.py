@@ -16,7 +16,7 @@ from hearsay_engine.service.store import Query, Store
 from hearsay_tui.dashboard.own_daemon import last_words
 
 _POLL_S = 0.1
-_FIRST_SCREEN, _PAINT_S = 200, 0.04  # A new order is painted before the whole list is read.
+_FIRST_SCREEN = 200  # A new order is painted before the whole list is read.
 _LAUNCH_S = 5  # Our own daemon is started just before the screen.
 
 
@@ -78,7 +78,6 @@ class Feed(threading.Thread):
         query, version = self._query, store.version()
         if (before := self._shown[0]) and query.sorting != before.sorting:
             self._post(Listing(query, store.ids(query, _FIRST_SCREEN)))  # The cursor goes to the top.
-            time.sleep(_PAINT_S)
         if (query, version) != self._shown:
             self._post(Listing(query, store.ids(query)))
         if version != self._shown[1]:
