@@ -93,7 +93,7 @@ def _planted(windows: Floats, generator: Floats, random: Generator) -> Floats:
     """With a passage of one generator's, which the windows at its ends only partly cover."""
     start = random.uniform(0, len(windows) - _PASSAGE_S / _WINDOW_S)
     edges = np.arange(len(windows) + 1).clip(start, start + _PASSAGE_S / _WINDOW_S)
-    return windows + np.diff(edges) * (random.choice(generator, len(windows)) - windows)
+    return np.asarray(windows + np.diff(edges) * (random.choice(generator, len(windows)) - windows))
 
 
 def _real_recordings(ratios: Floats, data: Folds, random: Generator) -> list[Floats]:
