@@ -35,6 +35,6 @@ speaker_drift:
   embedder: builtin       # builtin, or ecapa (SpeechBrain's, fetched by `hearsay weights ecapa`).
 
 second_opinion:
-  model: lab260/Spectra-AASIST  # Or any transformers audio classifier: a Hugging Face name or a folder.
+  model: lab260/Spectra-AASIST  # Or any transformers audio classifier: a Hugging Face name or a full path.
   synthetic_label: null   # The classifier's label for synthetic speech. null: found by name.
   windows: 3              # How many windows of a recording it hears, the most suspect first.

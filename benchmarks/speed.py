@@ -85,7 +85,8 @@ def _score_long(site, file, minutes):
     with PeakMemory() as peak:
         printed = []
         seconds = timed(lambda: printed.extend(site.run("score", file).stdout.split()[1:3]))
-    return f"{' '.join(printed)}, {seconds:.1f} s,, {minutes * 60 / seconds:.0f} times real time; peak {peak.mb:.0f} MB"
+    rate = f"{minutes * 60 / seconds:.0f} times real time"
+    return f"{' '.join(printed)}; {seconds:.1f} s, {rate}; peak {peak.mb:.0f} MB"
 
 
 def long(site, audio):

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hearsay_engine import paths
 from hearsay_engine.detectors.registry import check_names
-from hearsay_engine.settings_file import Count, Folder, Positive, Section, read_yaml, validate
+from hearsay_engine.settings_file import Count, Folder, Positive, Section, validate
 
 
 class Limits(Section):
@@ -90,11 +90,12 @@ def find_config(path: str | os.PathLike[str] | None = None) -> Path | None:
 
 def load_config(path: str | os.PathLike[str] | None = None, **overrides: Any) -> Config:
     """The shipped defaults, then the config file, then top-level keys given as `overrides`."""
-    defaults = read_yaml(paths.SHIPPED / "config.yaml")
-    defaults["inboxes"] = [Path(inbox).absolute() for inbox in defaults["inboxes"]]
+    # The shipped file can be edited in a checkout, so it is checked under its own name first.
+    # Its relative paths, such as the default inbox, start from the working folder.
+    shipped = validate(Config, {}, paths.SHIPPED / "config.yaml", Path.cwd())
     file = find_config(path)
     given = {key: _from_here(value) for key, value in overrides.items() if value is not None}
-    config = validate(Config, defaults, file, **given)
+    config = validate(Config, shipped.model_dump(), file, file and file.parent, **given)
     beside = (file or paths.config_candidates()[0]).parent / "rules"
     if config.rules_dir is None and os.path.isdir(beside):
         return config.model_copy(update={"rules_dir": beside})

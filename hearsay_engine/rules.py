@@ -135,7 +135,8 @@ def load_rules(folder: Path | None = None) -> Rules:
     def load(model: type[S]) -> S:
         name = f"{model.__name__.lower()}.yaml"
         shipped = SHIPPED / "rules" / name
-        return validate(model, read_yaml(shipped), own.pop(name, shipped))
+        file = own.pop(name, shipped)
+        return validate(model, read_yaml(shipped), file, file.parent)
 
     rules = Rules(load(Gate), load(Fusion), load(Evidence), load(Triage))
     for stray in own.values():

@@ -38,11 +38,13 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values or {}
 
 
-def validate(model: type[S], defaults: dict[str, Any], path: Path | None, **overrides: Any) -> S:
-    """`defaults`, then the file at `path`, then `overrides`."""
+def validate(
+    model: type[S], defaults: dict[str, Any], path: Path | None, base: Path | None, /, **overrides: Any
+) -> S:
+    """`defaults`, then the file at `path`, then `overrides`. Relative folders start from `base`."""
     values = _merged(defaults, read_yaml(path) if path else {}) | overrides
     try:
-        return model.model_validate(values, context=path and path.parent)
+        return model.model_validate(values, context=base)
     except ValidationError as error:
         problems = [_explain(model, problem) for problem in error.errors()]
         raise ConfigError("\n".join(f"{path or 'settings'}: {line}" for line in problems)) from None

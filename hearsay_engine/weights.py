@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -52,9 +53,9 @@ class Weights:
 
     def optional(self, name: str, install_as: str, *, verify: bool = True) -> Path:
         """The folder of a model that only `hearsay weights <install_as>` fetches."""
-        if Path(name).is_dir():
+        if os.path.isdir(name):
             return Path(name)
-        if not (self._folder(name) / _RECORD).exists():
+        if not os.path.exists(self._folder(name) / _RECORD):
             raise NotInstalledError(f"{name} is not installed; run `hearsay weights {install_as}`.")
         return self.verified(self._folder(name)) if verify else self._folder(name)
 
@@ -132,7 +133,7 @@ def _download(name: str) -> Path:
     except Exception as error:  # The hub's errors come from several libraries.
         raise ModelError(
             f"Cannot download {name} ({str(error).splitlines()[0]}). With no network, copy its "
-            "files from another machine and run `hearsay weights --from FOLDER`."
+            "files from another machine and give `hearsay weights` their folder with --from."
         ) from error
     return folder
 

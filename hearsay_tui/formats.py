@@ -34,13 +34,13 @@ class Printer:
         folders = {os.path.dirname(os.path.abspath(path)) for path in paths}
         self._shared = os.path.join(os.path.commonpath(list(folders) or ["/"]), "")
         self._csv = csv.writer(sys.stdout, lineterminator="\n")
-        self._header = {
+        header = {
             Format.TABLE: f"{'VERDICT':<11} {'SCORE':>5} {'LENGTH':>7}  FILE",
             Format.TSV: "filename\tcm-score",
             Format.CSV: ",".join(_CSV),
         }.get(output)
-        if output is not Format.TABLE or len(paths) != 1:
-            self._print_header()
+        if header:
+            print(header)
 
     def report(self, report: Report, stored: Sequence[str] = ("", "", "")) -> None:
         if self._output is Format.JSON:
@@ -65,15 +65,9 @@ class Printer:
             remark = f"A duplicate of {entry.duplicate_of}." if entry.duplicate_of else ""
             self._line(entry.path, entry.verdict, entry.score, entry.duration_s, remark)
 
-    def _print_header(self) -> None:
-        if self._header:
-            print(self._header)
-        self._header = None
-
     def _line(
         self, path: str, verdict: str, score: float | None, length_s: float | None, remark: str
     ) -> None:
-        self._print_header()
         name = os.path.abspath(path).removeprefix(self._shared)
         if self._output is Format.TSV:
             quoted = cell(name)

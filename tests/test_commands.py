@@ -80,6 +80,8 @@ def test_show_finds_a_file_by_name_path_or_hash(filled):
     sha256 = filled.report("silence.wav").sha256
     for wanted in ("silence.wav", "sub/silence.wav", filled.inbox / "sub/silence.wav", sha256[:10]):
         assert "No speech to judge" in filled.run("show", wanted).stdout
+    shown = filled.run("show", "silence.wav", "--format", "json").stdout
+    assert shown == filled.report("silence.wav").to_json() + "\n"
     assert "has no file" in filled.run("show", "other.wav", expect=3).stderr
 
 

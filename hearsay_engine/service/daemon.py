@@ -76,7 +76,6 @@ class Daemon:
             with suppress(OSError):  # Its watcher reports an inbox that cannot be made.
                 inbox.mkdir(parents=True)
         self._watchers = [self._start_watcher(inbox) for inbox in inboxes]
-        self._unavailable = unavailable(setup.config)
         watched = listed(map(str, inboxes))
         log.info("watching %s with model %s and rules %s", watched, setup.model, setup.rules.digest)
 
@@ -130,7 +129,7 @@ class Daemon:
             per_minute=len(dispatcher.finished_at),
             model=dispatcher.setup.model,
             roles=dict(dispatcher.setup.rules.fusion.roles),
-            unavailable=self._unavailable,
+            unavailable=unavailable(dispatcher.setup.config),
         )
         with suppress(OSError):  # A copy-on-write disk can refuse even this when it is full.
             self._presence.publish(health)

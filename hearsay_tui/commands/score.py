@@ -34,7 +34,8 @@ def score(
     if not files:
         raise ConfigError(f"There are no files to score in {', '.join(paths)}.")
     setup = Setup.load(settings)
-    printer, failed = Printer(output, files), False
+    printer = None if output is Format.TABLE and len(files) == 1 else Printer(output, files)
+    failed = False
     with status_line() as status:
 
         def on_progress(path: str, share: float | None) -> None:
@@ -42,11 +43,11 @@ def score(
 
         for report in score_files(setup, files, on_progress):
             status("")
-            if output is Format.TABLE and len(files) == 1:
+            if printer:
+                printer.report(report)
+            else:
                 from hearsay_tui.evidence import print_evidence
 
                 print_evidence(report)
-            else:
-                printer.report(report)
             failed |= report.verdict == "failed"
     raise typer.Exit(Exit.SOME_FAILED if failed else 0)

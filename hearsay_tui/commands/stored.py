@@ -72,20 +72,24 @@ def show(
     context: typer.Context,
     file: File,
     features: Annotated[bool, typer.Option("--features", help="Also print every feature.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every run, newest first.")] = False,
+    runs: Annotated[bool, typer.Option("--runs", help="List every run instead, newest first.")] = False,
+    output: options.OutputFormat = Format.TABLE,
     state: options.State = None,
     config: options.ConfigFile = None,
 ) -> None:
     """Print one file's verdict, evidence and history."""
     from hearsay_engine.service.store import Store
     from hearsay_tui.evidence import Case, print_evidence
+    from hearsay_tui.formats import Printer
 
     with Store(options.settings(context).state_dir) as store:
         case = Case.load(store, store.find(file))
-    if as_json:
-        print("\n".join(run.report.to_json() for run in case.runs))
-    else:
+    if output is Format.TABLE and not runs:
         print_evidence(case.report, case, features=features)
+        return
+    printer = Printer(output, [case.entry.path])
+    for run in case.runs if runs else [case.current]:
+        printer.report(run.report)
 
 
 def rescore(
