@@ -13,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.recordings import examples_of, grouped, levelled
+from benchmarks.recordings import examples_of, levelled
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.codecs import Codec
+from hearsay_engine.grouping import grouped
 from hearsay_engine.service.store import Store
 from hearsay_engine.training import metrics
 from tests.daemons import Site

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import resample_poly
 
-from benchmarks.recordings import RUSSIAN, examples_of, grouped, levelled, share
+from benchmarks.recordings import RUSSIAN, examples_of, levelled, share
 from hearsay_engine import Engine
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.source import Source
+from hearsay_engine.grouping import grouped
 from hearsay_engine.training.augment import coded, mixed
 
 CASES = 300

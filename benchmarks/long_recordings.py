@@ -12,13 +12,14 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from benchmarks.recordings import RUSSIAN, endless, examples_of, grouped, share, take
+from benchmarks.recordings import RUSSIAN, endless, examples_of, share, take
 from hearsay_engine import Engine, policy
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Span
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.windows import BLOCK_S
 from hearsay_engine.detectors.registry import VOTERS
+from hearsay_engine.grouping import grouped
 from hearsay_engine.logistic import logit
 
 PASSAGE_S, RECORDINGS = 8, 1000

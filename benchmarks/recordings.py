@@ -39,12 +39,5 @@ def take(clips, length_s):
     return np.concatenate(parts)[:size]
 
 
-def grouped(examples, key):
-    groups = {}
-    for example in examples:
-        groups.setdefault(key(example), []).append(example)
-    return groups
-
-
 def share(hits):
     return f"{np.mean(hits):.1%} of {len(hits)}"

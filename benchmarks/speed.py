@@ -20,11 +20,12 @@ import numpy as np
 import psutil
 
 from benchmarks.measuring import PeakMemory, Terminal, fill_store, resident_mb, timed
-from benchmarks.recordings import endless, examples_of, grouped, take
+from benchmarks.recordings import endless, examples_of, take
 from hearsay_engine import Engine
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.decode import decode_mono
+from hearsay_engine.grouping import grouped
 from tests.daemons import Site, hearsay, until
 from tests.sounds import mux, save
 

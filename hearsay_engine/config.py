@@ -76,7 +76,7 @@ class Config(Section):
         options: list[str | Path] = ["--state", self.state_dir, "--weights", self.weights_dir]
         for inbox in self.inboxes:
             options += ["--inbox", inbox]
-        if any(self.models_dir.glob("*.card.json")):
+        if paths.model_cards(self.models_dir):
             options += ["--models", self.models_dir]
         return [*options, "--config", file.absolute()] if file else options
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from hearsay_engine.errors import ModelError
 from hearsay_engine.files import replacing
-from hearsay_engine.paths import SHIPPED
+from hearsay_engine.paths import CARD, SHIPPED, model_cards
 from hearsay_engine.weights import EncoderSpec
 
 if TYPE_CHECKING:
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 CALIBRATION = "calibration"
-_CARD = ".card.json"
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,7 @@ class Models:
     def __init__(self, own: Path | None = None) -> None:
         folders = [SHIPPED / "models", *([own] if own else [])]
         self.files = {
-            card.name.removesuffix(_CARD): card
-            for folder in folders
-            for card in sorted(folder.glob(f"*{_CARD}"))
+            card.name.removesuffix(CARD): card for folder in folders for card in model_cards(folder)
         }
         self.cards = {name: _read_card(card) for name, card in self.files.items()}
 
@@ -74,7 +71,7 @@ def save_model(folder: Path, name: str, model: Model) -> str:
     digest = hashlib.sha256(content).hexdigest()
     with replacing(folder / f"{name}.safetensors") as draft:
         draft.write_bytes(content)
-    with replacing(folder / f"{name}{_CARD}") as draft:
+    with replacing(folder / f"{name}{CARD}") as draft:
         card = {**model.card, "format": FORMAT, "sha256": digest}
         draft.write_text(json.dumps(card, indent=1) + "\n")
     return digest

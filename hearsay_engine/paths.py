@@ -9,10 +9,15 @@ IN_CHECKOUT = not (_PACKAGE / "shipped").is_dir()
 
 # A wheel carries config.yaml, rules/, models/, systemd/ and the weights manifest inside the package.
 SHIPPED = _PACKAGE.parent if IN_CHECKOUT else _PACKAGE / "shipped"
+CARD = ".card.json"
 
 
 def default_weights_dir() -> Path:
     return SHIPPED / "weights" if IN_CHECKOUT else platformdirs.user_cache_path("hearsay") / "weights"
+
+
+def model_cards(folder: Path) -> list[Path]:
+    return sorted(folder.glob(f"*{CARD}"))
 
 
 def default_state_dir() -> Path:

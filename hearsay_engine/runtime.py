@@ -7,9 +7,9 @@ import onnxruntime
 from hearsay_engine.errors import ModelError
 
 
-def open_session(path: Path, *, threads: int = 1, device: str = "cpu") -> onnxruntime.InferenceSession:
+def open_session(path: Path, *, device: str = "cpu") -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # Clip lengths vary, so a plan for one is never reused.

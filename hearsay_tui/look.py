@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from hearsay_engine.grouping import grouped
 from hearsay_engine.report import JUDGED, Report, Segment
 from hearsay_engine.wording import clock
 
@@ -44,8 +45,7 @@ def timestamp(when: float, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
 
 
 def by_channel(segments: Sequence[Segment]) -> dict[int, list[Segment]]:
-    channels = sorted({segment.channel for segment in segments})
-    return {channel: [s for s in segments if s.channel == channel] for channel in channels}
+    return dict(sorted(grouped(segments, lambda segment: segment.channel).items()))
 
 
 def stretches(report: Report) -> list[Segment]:

@@ -8,6 +8,7 @@ from typing import ClassVar, Generic, Literal, TypeVar
 from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.source import Source
 from hearsay_engine.context import Context
+from hearsay_engine.grouping import grouped
 from hearsay_engine.report import NEUTRAL
 from hearsay_engine.wording import channel_name, clock
 
@@ -47,10 +48,7 @@ class Detector(ABC, Generic[T]):
 
 
 def by_channel(heard: Heard[T]) -> dict[int, list[tuple[Span, T]]]:
-    channels: dict[int, list[tuple[Span, T]]] = {}
-    for span, value in heard:
-        channels.setdefault(span.channel, []).append((span, value))
-    return channels
+    return grouped(heard, lambda item: item[0].channel)
 
 
 def moment(time_s: float, channel: int, source: Source, decimals: int = 1) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hearsay_engine.errors import TrainingError
+from hearsay_engine.grouping import grouped
 from hearsay_engine.logistic import Floats
 from hearsay_engine.rules import Rules
 from hearsay_engine.training import metrics
@@ -33,9 +34,9 @@ def plan(examples: Sequence[Example], *, channels: bool) -> list[tuple[Example, 
 
 def summarise(trials: Sequence[Trial], rules: Rules, seed: int) -> Figures:
     """Gated and failed speech stays in every figure, with its low score: it is a fake not caught."""
-    by_condition = _grouped((t for t in trials if t.example.label != NONSPEECH), lambda t: t.condition)
+    by_condition = grouped((t for t in trials if t.example.label != NONSPEECH), lambda t: t.condition)
     clean = by_condition[CLEAN]
-    pages = _grouped(clean, lambda trial: trial.example.page)
+    pages = grouped(clean, lambda trial: trial.example.page)
     mixed = [
         t for page, own in pages.items() if page and len({t.example.label for t in own}) > 1 for t in own
     ]
@@ -52,7 +53,7 @@ def summarise(trials: Sequence[Trial], rules: Rules, seed: int) -> Figures:
         "shortcuts": {name: _moved(clean, by_condition[name]) for name in SHORTCUTS},
         "gated": {
             label: float(np.mean([trial.verdict == "gated" for trial in own]))
-            for label, own in _grouped(
+            for label, own in grouped(
                 (t for t in trials if t.condition == CLEAN), lambda t: t.example.label
             ).items()
         },
@@ -67,7 +68,7 @@ def draw_det(trials: Sequence[Trial], target: Path) -> None:
     figure = Figure(figsize=(5.5, 5), layout="constrained")
     axes, ticks = figure.subplots(), np.array([0.2, 0.5, 1, 2, 5, 10, 20, 40, 60, 80])
     speech = (t for t in trials if t.example.label != NONSPEECH and t.condition not in SHORTCUTS)
-    for name, own in _grouped(speech, lambda trial: trial.condition).items():
+    for name, own in grouped(speech, lambda trial: trial.condition).items():
         axes.plot(
             *(ndtri(rate.clip(1e-4, 1 - 1e-4)) for rate in metrics.error_curve(*_arrays(own))), label=name
         )
@@ -80,15 +81,8 @@ def draw_det(trials: Sequence[Trial], target: Path) -> None:
     figure.savefig(target, dpi=110)
 
 
-def _grouped(trials: Iterable[Trial], key: Callable[[Trial], str]) -> dict[str, list[Trial]]:
-    groups: dict[str, list[Trial]] = {}
-    for trial in trials:
-        groups.setdefault(key(trial), []).append(trial)
-    return groups
-
-
 def _each(trials: Iterable[Trial], key: Callable[[Trial], str]) -> Figures:
-    groups = sorted(_grouped(trials, key).items(), key=lambda item: (-len(item[1]), item[0]))
+    groups = sorted(grouped(trials, key).items(), key=lambda item: (-len(item[1]), item[0]))
     return {name: _rates(own) for name, own in groups}
 
 
@@ -116,8 +110,8 @@ def _intervals(trials: Sequence[Trial], seed: int) -> Figures:
     """95% intervals from resampling whole groups, since clips of one group err together."""
     random = np.random.default_rng(seed)
     sides = [
-        list(_grouped(own, lambda trial: trial.example.group).values())
-        for own in _grouped(trials, lambda trial: trial.example.label).values()
+        list(grouped(own, lambda trial: trial.example.group).values())
+        for own in grouped(trials, lambda trial: trial.example.label).values()
     ]
     draws = [
         _rates(

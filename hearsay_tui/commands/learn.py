@@ -135,8 +135,10 @@ def _cache(chosen: Path | None) -> Path:
 
 
 def _install(trained: Path, in_use: Path) -> None:
+    from hearsay_engine.paths import model_cards
+
     if trained.resolve() != in_use.resolve():
         in_use.mkdir(parents=True, exist_ok=True)
-        for file in (*trained.glob("*.safetensors"), *trained.glob("*.card.json")):
+        for file in (*trained.glob("*.safetensors"), *model_cards(trained)):
             shutil.copyfile(file, in_use / file.name)
     print(f"Installed in {in_use}; empty that folder to go back. Reload the daemon to use it.")

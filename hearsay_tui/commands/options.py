@@ -57,13 +57,14 @@ def given(context: typer.Context, name: str) -> Any:
 def settings(context: typer.Context, **overrides: Any) -> "Config":
     """The config, with any of the shared options above laid over it."""
     from hearsay_engine.config import load_config
+    from hearsay_engine.paths import model_cards
 
     for name, key in _KEYS.items():
         if (value := given(context, name)) and name == "inbox":
             overrides[key] = [Path(inbox) for inbox in value]
         elif value:
             overrides[key] = Path(value) if key.endswith("_dir") else value
-    if (models := overrides.get("models_dir")) and not any(models.glob("*.card.json")):
+    if (models := overrides.get("models_dir")) and not model_cards(models):
         raise typer.BadParameter(f"{models} holds no models.", param_hint="--models")
     return load_config(given(context, "config"), **overrides)
 
