@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from io import BufferedReader
+from itertools import groupby
 from typing import IO, Any
 
 import av
@@ -159,21 +160,28 @@ def _resampled(frames: Iterator[av.AudioFrame], source: Source) -> Iterator[Samp
 
 def _converted(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
     """Frames at 16 kHz. Joined recordings can change rate or layout midway; the first layout stays."""
-    resampler, shape, layout = None, None, None
+    layout = None
     try:
-        for frame in frames:
-            frame.pts = None
-            layout = layout or frame.layout
-            if shape != (shape := (frame.format.name, frame.layout.name, frame.sample_rate)):
-                if resampler:
-                    yield from resampler.resample(None)
-                resampler = av.AudioResampler("flt", layout, RATE, int(_CHUNK_S * RATE))
-            assert resampler
-            yield from resampler.resample(_without_holes(frame))
-        if resampler:
+        for (_, own_layout, _), alike in groupby(frames, lambda f: (f.format.name, f.layout, f.sample_rate)):
+            layout = layout or own_layout
+            resampler = av.AudioResampler("flt", layout, RATE, int(_CHUNK_S * RATE))
+            for frame in _joined(alike):
+                yield from resampler.resample(_without_holes(frame))
             yield from resampler.resample(None)
     except av.FFmpegError as error:
         raise AudioError(f"The sound cannot be resampled ({error.strerror}).") from error
+
+
+def _joined(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """In chunks, because handling each of a codec's 20 ms frames costs more than decoding it."""
+    waiting = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        waiting.write(frame)
+        if waiting.samples >= _CHUNK_S * frame.sample_rate and (chunk := waiting.read()):
+            yield chunk
+    if rest := waiting.read():
+        yield rest
 
 
 def _without_holes(frame: av.AudioFrame) -> av.AudioFrame:
