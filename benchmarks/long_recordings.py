@@ -23,6 +23,7 @@ from hearsay_engine.grouping import grouped
 from hearsay_engine.logistic import logit
 
 PASSAGE_S, RECORDINGS = 8, 1000
+DOUBTFUL = "wild-prompt"  # Labelled real, but the corpus warns that it may hold synthetic voices.
 engine, random = Engine(), np.random.default_rng(0)
 
 
@@ -86,6 +87,9 @@ def main(manifest):
         print(
             f"All real, {len(minutes)} minutes of {name}: flagged {share(false_alarms(minutes))}", flush=True
         )
+    clips = endless([example for example in by_label["real"] if example.source != DOUBTFUL], random)
+    minutes = [scored(take(clips, BLOCK_S)) for _ in range(34)]
+    print(f"All real, mixed clips without {DOUBTFUL}: flagged {share(false_alarms(minutes))}", flush=True)
     for name in ("ve9qrp", "vk5qi", "all"):
         report = engine.score(decode_mono(f"/usr/share/codec2/wav/{name}.wav"))
         print(f"Continuous, codec2's {name}, {report.duration_s:.0f} s: {report.verdict} {report.score:.2f}")

@@ -41,10 +41,10 @@ class Fusion:
         self._model = models.load(CALIBRATION)
         card = self._model.card
         for name in VOTERS:
-            if models.cards[name]["sha256"] != card["voters"][name]:
+            if models.cards[name]["sha256"] != card["voters"].get(name):
                 raise ModelError(
                     f"{models.files[name]} was not trained with {models.files[CALIBRATION]}. "
-                    "Keep the files that `hearsay train` writes together."
+                    "Keep the files that `hearsay train` writes together, or train again."
                 )
         chosen = rules.fusion.blend
         self.blend_name = card["best_blend"] if chosen == "best" else chosen

@@ -5,6 +5,7 @@ roles:
   ssl_probe: vote           # A voter can be demoted to evidence.
   ssl_head: vote
   handcrafted: vote
+  fine_structure: vote
   second_opinion: suppress  # Its training data is undisclosed. vote gives it a full vote.
   container: routing
   compression: evidence     # Evidence is shown and never moves the score.
@@ -19,8 +20,8 @@ prior: 0.3                  # The share of synthetic recordings that the score a
 blend: best
 blends:
   fitted: {kind: logit, weights: null}  # null: non-negative weights, fitted with the calibration.
-  logits: {kind: logit, weights: {ssl_probe: 0.6, ssl_head: 0.2, handcrafted: 0.2}}
-  ranks: {kind: rank, weights: {ssl_probe: 0.6, ssl_head: 0.2, handcrafted: 0.2}}
+  logits: {kind: logit, weights: {ssl_probe: 0.4, ssl_head: 0.2, handcrafted: 0.1, fine_structure: 0.3}}
+  ranks: {kind: rank, weights: {ssl_probe: 0.4, ssl_head: 0.2, handcrafted: 0.1, fine_structure: 0.3}}
 
 second_opinion:
   real_margin: -3           # Below this margin it is confident of real speech, and

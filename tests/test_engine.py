@@ -50,7 +50,7 @@ def test_real_and_synthetic_speech_get_their_verdicts(engine):
     assert synthetic.score > 0.8
 
 
-def test_a_report_lists_all_ten_detectors_in_the_public_format(engine):
+def test_a_report_lists_every_detector_in_the_public_format(engine):
     report = engine.score(REAL_FILE)
     fields = json.loads(report.to_json())
     assert " ".join(fields) == (
@@ -58,7 +58,7 @@ def test_a_report_lists_all_ten_detectors_in_the_public_format(engine):
     )
     assert " ".join(fields["detectors"][0]) == "name role status score evidence features"
     assert " ".join(fields["segments"][0]) == "start_s end_s channel score"
-    assert len(report.detectors) == 10
+    assert len(report.detectors) == 11
     assert {r.name: r.status for r in report.detectors if r.status != "ok"} == {"second_opinion": "skipped"}
     assert "hearsay weights second_opinion" in result(report, "second_opinion").evidence
     assert result(report, "handcrafted").evidence.count(" SD ") == 3
@@ -164,7 +164,10 @@ def test_rules_choose_the_blend_and_can_demote_a_voter(engine, tmp_path):
     (tmp_path / "fusion.yaml").write_text("blend: ranks\nroles: {handcrafted: evidence}")
     report = Engine(load_config(rules_dir=tmp_path)).score(SYNTHETIC)
     assert report.verdict == "synthetic"
-    assert any("ranks blend: ssl_probe 75% and ssl_head 25%" in line for line in report.routing_log)
+    assert any(
+        "ranks blend: ssl_probe 44%, ssl_head 22% and fine_structure 33%" in line
+        for line in report.routing_log
+    )
 
 
 def test_scoring_imports_neither_torch_nor_training():

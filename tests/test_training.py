@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from hearsay_engine.detectors.registry import VOTERS
 from hearsay_engine.models import Models
 from hearsay_engine.service.store import Store
 from tests import tiny_models
@@ -32,7 +33,7 @@ def test_training_on_another_backbone_scores_resumes_and_repeats(labelled, tmp_p
     assert "fused, clean" in first.stdout
 
     cached = sorted((tmp_path / "cache").glob("*/*"))
-    lost = cached[:5] + [file for file in cached if file.name.startswith(("ssl_", "handcrafted"))]
+    lost = cached[:5] + [file for file in cached if file.name.startswith(VOTERS)]
     for file in lost:
         file.unlink()
     kept = {file: file.stat().st_mtime_ns for file in cached if file not in lost}
@@ -55,7 +56,7 @@ def test_eval_reports_what_score_gives(labelled, tmp_path, engine):
     flags = [engine.score(file).flagged for file in (tmp_path / "data/synthetic").glob("*/*")]
     assert figures["overall"]["recall"] == sum(flags) / 4
     assert figures["generators"]["mute"] == {"files": 1, "gated": 1, "recall": 0}
-    assert len(figures["channels"]) == 4
+    assert len(figures["channels"]) == 6
     assert figures["shortcuts"]["level: 30 dB lower"]["verdicts_changed"] == 0
     assert (tmp_path / "det.png").read_bytes().startswith(b"\x89PNG")
     again = hearsay(*command)

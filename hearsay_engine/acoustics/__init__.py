@@ -7,6 +7,11 @@ from numpy.typing import ArrayLike
 
 from hearsay_engine.audio import Samples
 
+Band = tuple[int, int]  # In Hz.
+
+# A band with this share of the usual energy holds only rounding noise, which must not be scaled up.
+EMPTY_BAND = 0.02
+
 
 @dataclass
 class Measures:
@@ -27,3 +32,7 @@ class Measures:
 
     def vector(self) -> Samples:
         return np.array(list(self.values.values()), np.float32)
+
+
+def in_band(band_hz: Band) -> str:
+    return f" in {band_hz[0] / 1000:g}-{band_hz[1] / 1000:g} kHz"

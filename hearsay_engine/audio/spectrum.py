@@ -1,5 +1,6 @@
 """Short-time spectra and filter banks."""
 
+import math
 from functools import cache
 from typing import Any
 
@@ -39,9 +40,9 @@ def decibels(energy: Samples) -> Samples:
     return np.asarray(10 * np.log10(energy.clip(min=1e-12)))
 
 
-def band(low_hz: float, high_hz: float) -> slice:
-    """The bins of a 32 ms spectrum from `low_hz` up to `high_hz`."""
-    return slice(*np.searchsorted(BIN_HZ, [low_hz, high_hz]))
+def band(low_hz: float, high_hz: float, length: int = FRAME) -> slice:
+    """The bins from `low_hz` up to `high_hz`, in the spectrum of `length` samples."""
+    return slice(math.ceil(low_hz * length / RATE), math.ceil(high_hz * length / RATE))
 
 
 def flatness(energy: Samples) -> Samples:

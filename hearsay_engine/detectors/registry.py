@@ -22,6 +22,7 @@ DETECTORS = {
     "ssl_probe": Entry("SslProbe", _VOTER, "Linear probe on a speech encoder"),
     "ssl_head": Entry("SslHead", _VOTER, "Attention head on the same encoder"),
     "handcrafted": Entry("Handcrafted", _VOTER, "Trees on named acoustic features"),
+    "fine_structure": Entry("FineStructure", _VOTER, "Decoder tones and room echoes"),
     "second_opinion": Entry("SecondOpinion", ("suppress", "vote", "evidence"), "An outside model"),
     "container": Entry("Container", ("routing",), "Codec, rate and encoder tag"),
     "compression": Entry("Compression", ("evidence",), "Traces of lossy coding"),

@@ -6,18 +6,21 @@ import numpy as np
 from numpy.random import Generator
 from scipy.signal import fftconvolve
 
+from hearsay_engine.acoustics.tones import GSM_BUZZ_HZ, MAINS_HZ, USB_WHINE_HZ
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.codecs import Codec, round_trip
 from hearsay_engine.audio.prepare import lowpass_taps, rms
 
 MU_LAW = Codec("pcm_mulaw", "wav", 8000)
 TELEPHONE = (
-    MU_LAW,
-    MU_LAW,
+    *[MU_LAW] * 3,
     Codec("pcm_alaw", "wav", 8000),
     Codec("pcm_s16le", "wav", 8000),
     Codec("g726", "wav", 8000, 32_000),
     Codec("libopus", "ogg", 8000, 12_000),
+    # These two model the voice as a mobile network's codecs do, and blur its echoes as much.
+    Codec("libopus", "ogg", 8000, 7000),
+    Codec("real_144", "rm", 8000),
 )
 VOICE_NOTE = (
     *(Codec("libopus", "ogg", RATE, kbit * 1000) for kbit in (12, 16, 16, 20, 24)),
@@ -25,6 +28,7 @@ VOICE_NOTE = (
     *(Codec("aac", "adts", RATE, kbit * 1000) for kbit in (24, 40)),
     Codec("g722", "wav"),
 )
+MAINS_WANDER = 5e-4  # A grid's usual deviation from its nominal frequency.
 
 
 def mixed(samples: Samples, other: Samples, snr_db: float) -> Samples:
@@ -36,6 +40,29 @@ def noise(length: int, random: Generator, slope: float = 0) -> Samples:
     """White noise at `slope` 0, pink at 1, brown at 2."""
     white = random.standard_normal(length, np.float32)
     return _shaped(white, lambda hz: -10 * slope * np.log10(hz + 50)) if slope else white
+
+
+def buzz(length: int, rate_hz: float, slope: float, random: Generator) -> Samples:
+    """Steady harmonics of `rate_hz`, the nth about `n ** -slope` as high as the first."""
+    size = max(2**18, length)
+    harmonics = np.arange(1, RATE / 2 / rate_hz)
+    spectrum = np.zeros(size // 2 + 1, np.complex64)
+    heights = harmonics**-slope * random.random(len(harmonics))
+    bins = (harmonics * rate_hz * size / RATE).round().astype(int)
+    spectrum[bins] = heights * np.exp(2j * np.pi * random.random(len(harmonics)))
+    return np.fft.irfft(spectrum, size)[:length].astype(np.float32)
+
+
+def mains_hz(nominal_hz: float, random: Generator) -> float:
+    return nominal_hz * (1 + MAINS_WANDER * random.standard_normal())
+
+
+def interfered(samples: Samples, random: Generator) -> Samples:
+    """With the tones of real equipment, which must not be taken for a decoder's."""
+    nominal_hz = random.choice((50, *MAINS_HZ))  # 50 Hz twice: it is also a decoder's rate.
+    rates_hz = (mains_hz(nominal_hz, random), GSM_BUZZ_HZ, USB_WHINE_HZ, 40 * 150 ** random.random())
+    rate_hz = random.choice(rates_hz, p=(0.55, 0.1, 0.1, 0.25))
+    return mixed(samples, buzz(len(samples), rate_hz, random.uniform(0.2, 2), random), random.uniform(22, 52))
 
 
 def coded(samples: Samples, codec: Codec, peak: float = 0.9) -> Samples:
@@ -83,6 +110,8 @@ def twin(samples: Samples, random: Generator, bed: Callable[[], Samples] | None 
         samples = mixed(samples, noise(len(samples), random, slope), random.uniform(10, 35))
     elif draw < 0.52 and bed:
         samples = mixed(samples, bed(), random.uniform(8, 28))
+    if chance() < 0.15:
+        samples = interfered(samples, random)
     if (draw := chance()) < 0.3:
         if chance() < 0.4:
             samples = _shaped(

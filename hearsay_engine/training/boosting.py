@@ -12,15 +12,15 @@ from hearsay_engine.training.features import stacked
 from hearsay_engine.training.folds import Arrays, Fitted, Folds
 from hearsay_engine.training.progress import Track
 
-TREES, LEAVES, ROWS_PER_LEAF = 300, 31, 40
+TREES, LEAVES, ROWS_PER_LEAF = 400, 31, 40
 
 
-def fit_handcrafted(data: Folds, seed: int, track: Track) -> Fitted:
-    features = stacked(data.rows, "acoustic")
+def fit_trees(data: Folds, voter: str, seed: int, track: Track) -> Fitted:
+    features = stacked(data.rows, voter)
     logits = np.zeros(len(features), np.float32)
     # Its own process: on macOS, LightGBM's OpenMP runtime and torch's crash together.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
-        for fold in track(range(data.count + 1), "Growing trees", data.count + 1):
+        for fold in track(range(data.count + 1), f"Growing {voter} trees", data.count + 1):
             held = data.folds == fold  # The last round holds nothing out, and is what ships.
             given = features[~held], data.labels[~held], data.weights[~held], features[held], seed
             trees, logits[held] = apart.submit(boost, *given).result()
@@ -38,10 +38,11 @@ def boost(
         "objective": "binary",
         "num_leaves": LEAVES,
         "min_data_in_leaf": max(2, min(ROWS_PER_LEAF, len(features) // 20)),
-        "learning_rate": 0.08,
+        "learning_rate": 0.05,
         "feature_fraction": 0.3,
         "lambda_l2": 10,
-        "max_bin": 63,
+        # Random thresholds, so that no one value of a feature tips many trees at once.
+        "extra_trees": True,
         "seed": seed,
         "deterministic": True,
         "force_col_wise": True,

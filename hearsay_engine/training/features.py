@@ -15,6 +15,7 @@ from safetensors.numpy import save_file
 from threadpoolctl import threadpool_limits
 
 from hearsay_engine.acoustics.conditions import conditions
+from hearsay_engine.acoustics.fine_structure import fine_structure
 from hearsay_engine.acoustics.voice_features import voice_features
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
@@ -29,7 +30,7 @@ from hearsay_engine.training.manifest import NONSPEECH, Example
 from hearsay_engine.training.progress import Track, in_processes
 
 MOST_WINDOWS = 8  # Of one long file, so that no single recording outweighs the rest.
-_LAYOUT = 1  # Raise this when what is cached changes.
+_LAYOUT = 2  # Raise this when what is cached changes.
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,8 @@ def _measure(how: Extraction, clip: Clip) -> Iterator[tuple[str, NDArray[Any]]]:
     encoder = _encoder(how.encoder)
     yield from encoder.pooled(clip).items()
     yield "steps", encoder.steps(clip, how.step_layers)
-    yield "acoustic", voice_features(clip).vector()
+    yield "handcrafted", voice_features(clip).vector()
+    yield "fine_structure", fine_structure(clip).vector()
     yield "conditions", conditions(clip)
     clip.forget()
 

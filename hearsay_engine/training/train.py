@@ -15,7 +15,7 @@ from hearsay_engine.detectors.registry import GATE
 from hearsay_engine.files import replacing
 from hearsay_engine.models import CALIBRATION, Model, save_model
 from hearsay_engine.rules import Rules
-from hearsay_engine.training.boosting import fit_handcrafted
+from hearsay_engine.training.boosting import fit_trees
 from hearsay_engine.training.calibrate import figures, fit_calibration
 from hearsay_engine.training.features import Extraction, Row, beds_of, extract
 from hearsay_engine.training.folds import Fitted, Folds
@@ -28,10 +28,12 @@ from hearsay_engine.weights import EncoderSpec, Weights
 
 LAST_LAYERS = 3  # The probe and the head read this many; earlier ones add little and cost time.
 LEAST_NONSPEECH = 100
+_TREES = ("handcrafted", "fine_structure")
 _METHODS = {
     "ssl_probe": "Logistic regression on each pooled tap; the mean of the taps and of the folds' models.",
     "ssl_head": "Softmax-weighted layers into attentive statistics pooling; the mean of the folds' heads.",
     "handcrafted": "LightGBM trees on named acoustic features, flattened into arrays.",
+    "fine_structure": "LightGBM trees on steady tones and echoes in the clip's phase, flattened into arrays.",
     GATE: "Logistic regression on the pooled last state: speech against other sound.",
     "speaker_drift": "Linear discriminant analysis of mean states, over real speakers.",
 }
@@ -65,16 +67,15 @@ def train(
             "ssl_probe", data, partial(fit_probe, data, [f"{kind}_{n}" for n in layers], track)
         ),
         "ssl_head": stage("ssl_head", data, partial(fit_head, data, recipe.seed, track)),
-        "handcrafted": stage("handcrafted", data, partial(fit_handcrafted, data, recipe.seed, track)),
+        **{name: stage(name, data, partial(fit_trees, data, name, recipe.seed, track)) for name in _TREES},
     }
     encoder = {"encoder": asdict(recipe.encoder)}
     extras: dict[str, dict[str, Any]] = {
         "ssl_probe": encoder,
         "ssl_head": encoder | {"layers": layers},
-        "handcrafted": {},
     }
     models = {
-        name: Model(fitted.arrays, {**extras[name], "out_of_fold": figures(fitted.out_of_fold, data)})
+        name: Model(fitted.arrays, {**extras.get(name, {}), "out_of_fold": figures(fitted.out_of_fold, data)})
         for name, fitted in voters.items()
     }
     if gate_data := _gate_data(rows):

@@ -35,11 +35,18 @@ def _same(samples: Samples, random: Generator) -> Samples:
     return samples
 
 
+def _humming(samples: Samples, random: Generator) -> Samples:
+    """50 Hz is the hard case, since many decoders make 50 frames a second."""
+    return augment.mixed(samples, augment.buzz(len(samples), augment.mains_hz(50, random), 1, random), 30)
+
+
 # What is done to the samples, and how the result is saved before it is scored.
 CHANNELS: dict[str, tuple[Change, Codec]] = {
     "white noise, 20 dB": (lambda x, random: augment.mixed(x, augment.noise(len(x), random), 20), _WAV),
     "8 kHz mu-law": (_same, augment.MU_LAW),
     "Opus, 16 kbit/s": (_same, Codec("libopus", "ogg", RATE, 16_000)),
+    "50 Hz hum, 30 dB": (_humming, _WAV),
+    "reverberation": (augment.reverberant, _WAV),
 }
 SHORTCUTS: dict[str, tuple[Change, Codec]] = {
     "level: 30 dB lower": (lambda x, _: x * np.float32(10**-1.5), Codec("pcm_s24le", "wav")),

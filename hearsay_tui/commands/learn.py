@@ -82,7 +82,7 @@ def evaluate(
     context: typer.Context,
     data: Annotated[list[Path], typer.Argument(metavar="MANIFEST...", help=_DATA_HELP)],
     channels: Annotated[
-        bool, typer.Option("--channels", help="Also in noise, over a phone line and as a voice note.")
+        bool, typer.Option("--channels", help="Also through noise, codecs, hum and echo.")
     ] = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the DET plot (.png, .svg).")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
