@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Span
-from hearsay_engine.audio.windows import WHOLE_S, windows
+from hearsay_engine.audio.windows import MARGIN_S, WHOLE_S, windows
 from hearsay_engine.timeline import SearchCost, ranked_runs
 from tests.sounds import SYNTHETIC, hiss, real_speech, result, silence
 
@@ -45,6 +45,7 @@ def test_threads_change_nothing(engine):
 
 
 @given(st.integers(1, 200 * RATE), st.integers(0, 2**32 - 1))
+@example(193_025, 264)
 def test_windows_cover_every_sample_once(length, seed):
     random = np.random.default_rng(seed)
 
@@ -58,7 +59,8 @@ def test_windows_cover_every_sample_once(length, seed):
     found = [window for block in windows(chunks, find_voice) for window in block]
     assert np.array_equal(np.concatenate([clip.samples for _, clip in found]), audio[0])
     assert all(round(span.start_s * RATE) == clip.samples[0] for span, clip in found)
-    assert all(min(0.9, length / RATE) <= span.length_s + 1e-9 <= WHOLE_S for span, _ in found)
+    shortest_s = min(2 * MARGIN_S, length / RATE)  # A moment of voice, with its two margins.
+    assert all(shortest_s <= span.length_s + 1e-9 <= WHOLE_S for span, _ in found)
 
 
 @given(st.floats(-8, 8), st.integers(1, 300))
