@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 
 import pytest
@@ -39,3 +40,11 @@ def site(tmp_path):
 def running(site):
     site.start()
     return site
+
+
+@pytest.fixture(autouse=True)
+def without_lazy_modules():
+    """Hypothesis looks into every loaded module, and SpeechBrain's lazy ones raise when touched."""
+    for name, module in list(sys.modules.items()):
+        if type(module).__module__.startswith("speechbrain"):
+            del sys.modules[name]
