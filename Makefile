@@ -12,6 +12,7 @@ test: .venv/.dev weights
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 weights: .venv/.installed

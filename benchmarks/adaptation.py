@@ -17,8 +17,8 @@ from benchmarks.recordings import examples_of, levelled
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.grouping import grouped
-from hearsay_engine.service.store import Store
-from hearsay_engine.training import metrics
+from hearsay_engine.labelled import metrics
+from hearsay_engine.store.store import Store
 from tests.daemons import Site
 from tests.sounds import save
 

@@ -13,14 +13,15 @@ from types import SimpleNamespace
 import numpy as np
 
 from benchmarks.recordings import RUSSIAN, endless, examples_of, share, take
-from hearsay_engine import Engine, policy
+from hearsay_engine import Engine
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Span
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.windows import BLOCK_S
-from hearsay_engine.detectors.registry import VOTERS
+from hearsay_engine.fusion import defaults
+from hearsay_engine.fusion.logistic import logit
 from hearsay_engine.grouping import grouped
-from hearsay_engine.logistic import logit
+from hearsay_engine.registry import VOTERS
 
 PASSAGE_S, RECORDINGS = 8, 1000
 DOUBTFUL = "wild-prompt"  # Labelled real, but the corpus warns that it may hold synthetic voices.
@@ -36,10 +37,10 @@ def judged(minutes):
     rules = engine.context.rules
     placed = [(BLOCK_S * number, s) for number, segments in enumerate(minutes) for s in segments]
     spans = [Span(offset + s.start_s, offset + s.end_s) for offset, s in placed]
-    chances = [(s.score - policy.JUDGED_FLOOR) / (1 - policy.JUDGED_FLOOR) for _, s in placed]
+    chances = [(s.score - defaults.JUDGED_FLOOR) / (1 - defaults.JUDGED_FLOOR) for _, s in placed]
     ratios = np.array([logit(min(max(p, 1e-6), 1 - 1e-6)) for p in chances]) - logit(rules.fusion.prior)
     judgement = engine.context.fusion.judge(spans, ratios)
-    return policy.judged_score(judgement.probability) > rules.triage.flag_above, judgement.suspects
+    return defaults.judged_score(judgement.probability) > rules.triage.flag_above, judgement.suspects
 
 
 def assembled(minutes, count):

@@ -15,9 +15,9 @@ from contextlib import suppress
 import psutil
 
 from hearsay_engine.report import VERDICTS
-from hearsay_engine.service.database import transaction
-from hearsay_engine.service.job_queue import signature
-from hearsay_engine.service.store import Store
+from hearsay_engine.store.database import transaction
+from hearsay_engine.store.job_queue import signature
+from hearsay_engine.store.store import Store
 from tests.daemons import HEARSAY
 
 

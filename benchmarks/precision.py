@@ -8,8 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hearsay_engine.models import Models
-from hearsay_engine.weights import Weights
+from hearsay_engine.models.cards import Models
+from hearsay_engine.models.weights import Weights
 from tests.daemons import hearsay
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.prepare import rms
-from hearsay_engine.training.manifest import for_evaluation, for_training, read_examples
+from hearsay_engine.labelled.manifest import for_evaluation, for_training, read_examples
 from hearsay_engine.walk import Ignored
 
 RUSSIAN = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits/wav")  # Debian's festvox-ru.

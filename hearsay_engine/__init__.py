@@ -5,14 +5,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hearsay_engine.config import Config, load_config
-    from hearsay_engine.engine import Engine
     from hearsay_engine.errors import HearsayError
     from hearsay_engine.report import DetectorResult, Report, Segment
+    from hearsay_engine.scoring.engine import Engine
+    from hearsay_engine.settings.config import Config, load_config
 
 __all__ = ["Config", "DetectorResult", "Engine", "HearsayError", "Report", "Segment", "load_config"]
 
-_MODULES = {"Config": "config", "load_config": "config", "Engine": "engine", "HearsayError": "errors"}
+_MODULES = {
+    "Config": "settings.config",
+    "load_config": "settings.config",
+    "Engine": "scoring.engine",
+    "HearsayError": "errors",
+}
 
 # onnxruntime's official builds send usage data to Microsoft unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

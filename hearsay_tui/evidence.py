@@ -9,12 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from hearsay_engine.report import DetectorResult, Report
-from hearsay_engine.service.store import MARK_WORDS
+from hearsay_engine.store.store import MARK_WORDS
 from hearsay_engine.wording import plain
 from hearsay_tui import look
 
 if TYPE_CHECKING:
-    from hearsay_engine.service.store import Entry, Run, Store
+    from hearsay_engine.store.store import Entry, Run, Store
 
 _ROLE_ORDER = ["vote", "suppress", "gate", "evidence", "routing"]
 

@@ -15,7 +15,7 @@ from hearsay_tui import look
 from hearsay_tui.commands.options import Format
 
 if TYPE_CHECKING:
-    from hearsay_engine.service.store import Entry, Store
+    from hearsay_engine.store.store import Entry, Store
 
 _CSV = ["path", "verdict", "score", "flagged", "duration_s", "sha256", "model", "summary"]
 _CSV += ["arrived", "review", "note"]

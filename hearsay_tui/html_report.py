@@ -13,7 +13,7 @@ from hearsay_engine.audio.overview import spectrogram
 from hearsay_engine.errors import AudioError
 from hearsay_engine.files import replacing
 from hearsay_engine.report import Report
-from hearsay_engine.service.database import PRIVATE
+from hearsay_engine.store.database import PRIVATE
 from hearsay_engine.wording import channel_name, clock, plain
 from hearsay_tui import evidence, look
 from hearsay_tui.evidence import Case

@@ -16,10 +16,10 @@ from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.decode import decode_mono
-from hearsay_engine.models import Model, save_model
+from hearsay_engine.labelled.manifest import NONSPEECH, for_training, read_examples
+from hearsay_engine.models.cards import Model, save_model
 from hearsay_engine.training import augment
 from hearsay_engine.training.boosting import boost
-from hearsay_engine.training.manifest import NONSPEECH, for_training, read_examples
 from hearsay_engine.walk import Ignored
 
 RUSSIAN = Path("/usr/share/festival/voices/russian/msu_ru_nsh_clunits/wav")

@@ -12,7 +12,7 @@ import psutil
 import yaml
 
 from hearsay_engine.service.presence import read_health
-from hearsay_engine.service.store import Query, Store
+from hearsay_engine.store.store import Query, Store
 
 HEARSAY = [sys.executable, "-m", "hearsay_tui"]
 QUICK = {"settle_s": 0.3, "quiet_s": 1.0, "held_s": 30, "scan_s": 1, "retry_s": 0.3}

@@ -9,8 +9,8 @@ import zipfile
 
 import pytest
 
-from hearsay_engine.paths import default_weights_dir
-from hearsay_engine.service.store import Store
+from hearsay_engine.settings.paths import default_weights_dir
+from hearsay_engine.store.store import Store
 from tests.daemons import Site, hearsay
 from tests.sounds import REAL_FILE, ROOT, SYNTHETIC_FILE, distinct, save, silence
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from hearsay_engine.report import DetectorResult, Report, Segment
-from hearsay_engine.service.database import FILE_NAME, transaction
-from hearsay_engine.service.job_queue import Arrival, JobQueue
 from hearsay_engine.service.presence import Health, Presence
+from hearsay_engine.store.database import FILE_NAME, transaction
+from hearsay_engine.store.job_queue import Arrival, JobQueue
 from hearsay_tui.dashboard import keys
 from hearsay_tui.dashboard.app import Dashboard
 from tests.sounds import REAL_FILE, SYNTHETIC_FILE

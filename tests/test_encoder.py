@@ -10,13 +10,13 @@ from huggingface_hub import snapshot_download
 from transformers import WhisperFeatureExtractor, WhisperModel
 
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.encoder.cut import load_cut
-from hearsay_engine.encoder.encoder import Encoder
-from hearsay_engine.encoder.log_mel import WHISPER_RMS, log_mel
-from hearsay_engine.encoder.pooling import pool
 from hearsay_engine.errors import ModelError
-from hearsay_engine.linear import tap_logits
-from hearsay_engine.weights import EncoderSpec, Weights
+from hearsay_engine.models.cut import load_cut
+from hearsay_engine.models.encoder import Encoder
+from hearsay_engine.models.linear import tap_logits
+from hearsay_engine.models.log_mel import WHISPER_RMS, log_mel
+from hearsay_engine.models.pooling import pool
+from hearsay_engine.models.weights import EncoderSpec, Weights
 from tests.sounds import OTHER_REAL, REAL, SYNTHETIC, seconds
 
 

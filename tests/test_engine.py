@@ -8,8 +8,8 @@ import pytest
 from hearsay_engine import Engine, HearsayError, Report, load_config
 from hearsay_engine.audio import pitch, spectrum
 from hearsay_engine.detectors.contract import Detector, Finding
-from hearsay_engine.detectors.registry import DETECTORS, VOTERS
-from hearsay_engine.encoder.encoder import Encoder
+from hearsay_engine.models.encoder import Encoder
+from hearsay_engine.registry import DETECTORS, VOTERS
 from tests.sounds import (
     REAL,
     REAL_FILE,

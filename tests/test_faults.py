@@ -13,9 +13,9 @@ import psutil
 import pytest
 
 from hearsay_engine.errors import ServiceError
-from hearsay_engine.service import database
-from hearsay_engine.service.job_queue import JobQueue
-from hearsay_engine.service.store import Store
+from hearsay_engine.store import database
+from hearsay_engine.store.job_queue import JobQueue
+from hearsay_engine.store.store import Store
 from tests.daemons import until
 from tests.sounds import distinct, real_speech, save
 

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 import torch
 
-from hearsay_engine.calibration import Calibration
 from hearsay_engine.detectors.ssl_head import run_heads
-from hearsay_engine.rules import Blend
-from hearsay_engine.training import metrics
+from hearsay_engine.fusion.calibration import Calibration
+from hearsay_engine.labelled import metrics
+from hearsay_engine.models.trees import baseline, walk
+from hearsay_engine.settings.rules import Blend
 from hearsay_engine.training.boosting import boost
 from hearsay_engine.training.head import Head
-from hearsay_engine.trees import baseline, walk
 
 
 def test_numpy_trees_match_lightgbm_and_contributions_add_up():

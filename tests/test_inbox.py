@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from hearsay_engine import load_config
-from hearsay_engine.service.store import Store
 from hearsay_engine.service.watcher import Watcher
+from hearsay_engine.store.store import Store
 from tests.daemons import until
 from tests.sounds import REAL_FILE, SYNTHETIC_FILE, distinct, real_speech, save, silence
 

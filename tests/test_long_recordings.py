@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Span
 from hearsay_engine.audio.windows import MARGIN_S, WHOLE_S, windows
-from hearsay_engine.timeline import SearchCost, ranked_runs
+from hearsay_engine.fusion.runs import SearchCost, ranked_runs
 from tests.sounds import SYNTHETIC, hiss, real_speech, result, silence
 
 COST = SearchCost(1.0, 0.5)

@@ -1,7 +1,7 @@
 import pytest
 
 from hearsay_engine.errors import TrainingError
-from hearsay_engine.training.manifest import for_evaluation, for_training, read_examples
+from hearsay_engine.labelled.manifest import for_evaluation, for_training, read_examples
 from hearsay_engine.walk import Ignored
 
 CLEAN = "path,label,group,fold\nclips/café.wav,real,Zoë,1\nclips/b.wav,synthetic,tts,2\n"

@@ -5,8 +5,8 @@ import yaml
 from hearsay_engine import Engine, load_config
 from hearsay_engine.detectors.second_opinion import synthetic_index
 from hearsay_engine.errors import ModelError
-from hearsay_engine.paths import default_weights_dir
-from hearsay_engine.weights import Weights
+from hearsay_engine.models.weights import Weights
+from hearsay_engine.settings.paths import default_weights_dir
 from tests import tiny_models
 from tests.daemons import hearsay
 from tests.sounds import REAL, SYNTHETIC, real_speech, result, seconds

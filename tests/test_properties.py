@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from hearsay_engine import Report, policy
+from hearsay_engine import Report
 from hearsay_engine.audio.codecs import Codec, encode
+from hearsay_engine.fusion import defaults
 from hearsay_engine.report import JUDGED
 from hearsay_engine.wording import plain
 from hearsay_tui.formats import cell
@@ -76,9 +77,9 @@ def test_gain_changes_no_verdict(engine, source, start_s, gain_db):
 
 @given(st.floats(0, 1), st.floats(0, 1), HASHES, HASHES)
 def test_failed_ranks_below_gated_ranks_below_judged(probability, weak_signal, first, second):
-    gated = policy.gated_score(weak_signal, first)
-    assert 0 <= policy.failed_score(second) < 0.0001 <= gated < 0.001
-    assert 0.001 <= policy.judged_score(probability) <= 1
+    gated = defaults.gated_score(weak_signal, first)
+    assert 0 <= defaults.failed_score(second) < 0.0001 <= gated < 0.001
+    assert 0.001 <= defaults.judged_score(probability) <= 1
 
 
 @given(st.text(st.characters()) | st.text('=+-@,; "\t\r\nA'))

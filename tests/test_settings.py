@@ -5,7 +5,7 @@ import pytest
 
 from hearsay_engine import Engine, load_config
 from hearsay_engine.errors import ConfigError, ModelError
-from hearsay_engine.rules import load_rules
+from hearsay_engine.settings.rules import load_rules
 from tests.sounds import ROOT
 
 

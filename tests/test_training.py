@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from hearsay_engine.detectors.registry import VOTERS
-from hearsay_engine.models import Models
-from hearsay_engine.service.store import Store
+from hearsay_engine.models.cards import Models
+from hearsay_engine.registry import VOTERS
+from hearsay_engine.store.store import Store
 from tests import tiny_models
 from tests.daemons import hearsay
 from tests.sounds import REAL, REAL_FILE, SYNTHETIC, distinct, hiss, save, seconds

@@ -7,8 +7,9 @@ import numpy as np
 
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip, Span
-from hearsay_engine.audio.voice import FRAME, FRAME_S
 
+FRAME = 512  # The voice detector answers once for this many samples.
+FRAME_S = FRAME / RATE
 BLOCK_S = 60  # Memory holds one block, and channels are compared afresh in each.
 SHORTEST_BLOCK_S = 15
 WHOLE_S = 5.2  # Up to this, a stretch is one window. The models learned from clips of up to 4 s.

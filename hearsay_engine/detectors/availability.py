@@ -1,8 +1,8 @@
 """Which detectors cannot run, and why, found without loading any model."""
 
-from hearsay_engine.config import Config
 from hearsay_engine.errors import NotInstalledError
-from hearsay_engine.weights import ECAPA, Weights
+from hearsay_engine.models.weights import ECAPA, Weights
+from hearsay_engine.settings.config import Config
 
 
 def optional_weights(config: Config) -> dict[str, tuple[str, str]]:

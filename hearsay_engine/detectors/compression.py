@@ -7,12 +7,12 @@ from hearsay_engine.acoustics.codec_traces import codec_traces
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
-from hearsay_engine.context import Context
+from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard
 from hearsay_engine.detectors.voter import percent
-from hearsay_engine.logistic import sigmoid
+from hearsay_engine.fusion.logistic import sigmoid
+from hearsay_engine.models.trees import walk
 from hearsay_engine.report import NEUTRAL
-from hearsay_engine.trees import walk
 
 NARROW_HZ = 4600  # Telephone audio has too little of the band that holds the traces.
 

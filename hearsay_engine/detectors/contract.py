@@ -7,7 +7,7 @@ from typing import ClassVar, Generic, Literal, TypeVar
 
 from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.source import Source
-from hearsay_engine.context import Context
+from hearsay_engine.detectors.context import Context
 from hearsay_engine.grouping import grouped
 from hearsay_engine.report import NEUTRAL
 from hearsay_engine.wording import channel_name, clock

@@ -9,12 +9,12 @@ import numpy as np
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
-from hearsay_engine.context import Context
 from hearsay_engine.detectors.availability import optional_weights
+from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard, moment
 from hearsay_engine.errors import ModelError
-from hearsay_engine.logistic import sigmoid
-from hearsay_engine.runtime import open_session
+from hearsay_engine.fusion.logistic import sigmoid
+from hearsay_engine.models.runtime import open_session
 from hearsay_engine.wording import counted
 
 Margin = Callable[[Samples], float]

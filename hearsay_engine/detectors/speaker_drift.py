@@ -5,10 +5,11 @@ import numpy as np
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.source import Source
-from hearsay_engine.context import Context
+from hearsay_engine.detectors.availability import optional_weights
+from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
-from hearsay_engine.embedders import WINDOW_S, load_embedder, window_starts
 from hearsay_engine.report import NEUTRAL
+from hearsay_engine.speakers.embedders import WINDOW_S, ecapa, projected, window_starts
 from hearsay_engine.wording import counted, listed
 
 SIDE = 8  # Windows compared on each side of a point: about 4 s.
@@ -21,7 +22,11 @@ Embedded = tuple[Samples, Samples]  # Each window's start in the clip, and its e
 class SpeakerDrift(Detector[Embedded]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._embed = load_embedder(context)
+        if need := optional_weights(context.config).get("speaker_drift"):
+            self._embed = ecapa(context.weights.optional(*need))
+        else:
+            model = context.models.load("speaker_drift")
+            self._embed = projected(model, context.encoder(model.encoder))
         cosines = context.rules.evidence.drift_cosine
         self._threshold: float = getattr(cosines, context.config.speaker_drift.embedder)
 

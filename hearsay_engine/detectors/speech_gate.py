@@ -8,11 +8,11 @@ from hearsay_engine.audio import spectrum
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.prepare import rms
 from hearsay_engine.audio.source import Source
-from hearsay_engine.audio.voice import FRAME_S
-from hearsay_engine.context import Context
+from hearsay_engine.audio.windows import FRAME_S
+from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard
-from hearsay_engine.linear import tap_logits, taps_of
-from hearsay_engine.logistic import sigmoid
+from hearsay_engine.fusion.logistic import sigmoid
+from hearsay_engine.models.linear import tap_logits, taps_of
 from hearsay_engine.wording import listed
 
 LOUD_DB = 30  # Frames within this of the loudest are the ones searched for a pitch.

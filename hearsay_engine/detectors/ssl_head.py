@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
-from hearsay_engine.context import Context
+from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Heard, moment
 from hearsay_engine.detectors.voter import Vote, Voter
-from hearsay_engine.encoder.pooling import STEP_S
+from hearsay_engine.models.pooling import STEP_S
 
 
 def run_heads(heads: Mapping[str, NDArray[Any]], steps: NDArray[np.int8]) -> tuple[Samples, Samples]:

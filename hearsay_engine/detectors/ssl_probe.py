@@ -5,10 +5,10 @@ import numpy as np
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
-from hearsay_engine.context import Context
+from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Heard
 from hearsay_engine.detectors.voter import Vote, Voter
-from hearsay_engine.linear import tap_logits, taps_of
+from hearsay_engine.models.linear import tap_logits, taps_of
 
 
 class SslProbe(Voter[Samples]):

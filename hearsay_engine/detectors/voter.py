@@ -11,11 +11,11 @@ from hearsay_engine.acoustics.conditions import conditions
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
-from hearsay_engine.context import Context
+from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard
 from hearsay_engine.errors import InvalidResultError
-from hearsay_engine.fusion import Fusion
-from hearsay_engine.logistic import Floats
+from hearsay_engine.fusion.judge import Fusion
+from hearsay_engine.fusion.logistic import Floats
 
 D = TypeVar("D")
 

@@ -16,9 +16,9 @@ from pathlib import Path
 from hearsay_engine.errors import ServiceError
 from hearsay_engine.files import replacing, sha256_of
 from hearsay_engine.report import Report
-from hearsay_engine.rules import Action, Triage
-from hearsay_engine.service.database import PRIVATE
-from hearsay_engine.service.store import Store
+from hearsay_engine.settings.rules import Action, Triage
+from hearsay_engine.store.database import PRIVATE
+from hearsay_engine.store.store import Store
 
 log = logging.getLogger("hearsay")
 

@@ -6,12 +6,12 @@ import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hearsay_engine import policy
 from hearsay_engine.errors import HearsayError, TooLongError, WorkerLostError
 from hearsay_engine.files import sha256_of
+from hearsay_engine.fusion import defaults
 from hearsay_engine.report import Report
-from hearsay_engine.service.job_queue import JobQueue, Queued, signature
-from hearsay_engine.service.jobs import Job, Scorer, Setup
+from hearsay_engine.store.job_queue import JobQueue, Queued, signature
+from hearsay_engine.workers.jobs import Job, Scorer, Setup
 
 _BEHIND_TWIN_S = 0.2
 
@@ -116,5 +116,5 @@ class Attempt:
 
     def _failed(self, cause: str) -> Done:
         """A re-run that could not happen must not cost the file the verdict that it has."""
-        report = policy.failure(self.job.path, cause, self.setup.model, self.sha256)
+        report = defaults.failure(self.job.path, cause, self.setup.model, self.sha256)
         return Done(report, current=not self.job.rerun)

@@ -8,16 +8,16 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from hearsay_engine.config import Config
 from hearsay_engine.detectors.availability import unavailable
 from hearsay_engine.errors import ConfigError, HearsayError
 from hearsay_engine.service.actions import ActionRunner
 from hearsay_engine.service.dispatcher import Dispatcher
-from hearsay_engine.service.jobs import Setup
 from hearsay_engine.service.notify import Notifier
 from hearsay_engine.service.presence import Health, Presence
 from hearsay_engine.service.watcher import Watcher
+from hearsay_engine.settings.config import Config
 from hearsay_engine.wording import listed, plain
+from hearsay_engine.workers.jobs import Setup
 
 log = logging.getLogger("hearsay")
 

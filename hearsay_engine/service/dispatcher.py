@@ -9,9 +9,10 @@ from collections import deque
 from queue import Empty, SimpleQueue
 
 from hearsay_engine.service.attempt import Attempt, Done, Later, Outcome
-from hearsay_engine.service.database import transaction
-from hearsay_engine.service.job_queue import REPORTS, Arrival, JobQueue, Queued
-from hearsay_engine.service.jobs import Scorer, Setup, open_scorer
+from hearsay_engine.store.database import transaction
+from hearsay_engine.store.job_queue import REPORTS, Arrival, JobQueue, Queued
+from hearsay_engine.workers.jobs import Scorer, Setup
+from hearsay_engine.workers.scorers import open_scorer
 
 log = logging.getLogger("hearsay")
 

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from hearsay_engine.config import Config
 from hearsay_engine.detectors.availability import unavailable
 from hearsay_engine.errors import HearsayError, ModelError, ServiceError
-from hearsay_engine.models import Models
-from hearsay_engine.paths import SHIPPED
+from hearsay_engine.models.cards import Models
+from hearsay_engine.models.weights import Weights
 from hearsay_engine.report import JUDGED
-from hearsay_engine.rules import load_rules
-from hearsay_engine.service.database import FILE_NAME
 from hearsay_engine.service.presence import read_health
-from hearsay_engine.service.store import Store
-from hearsay_engine.weights import Weights
+from hearsay_engine.settings.config import Config
+from hearsay_engine.settings.paths import SHIPPED
+from hearsay_engine.settings.rules import load_rules
+from hearsay_engine.store.database import FILE_NAME
+from hearsay_engine.store.store import Store
 from hearsay_engine.wording import counted, listed
 
 LEAST_FREE = 100e6
@@ -92,7 +92,7 @@ def _weights(config: Config) -> str:
 
 
 def _self_test(config: Config) -> str:
-    from hearsay_engine.engine import Engine
+    from hearsay_engine.scoring.engine import Engine
 
     _weights(config)  # The engine would download what is missing.
     engine, scores = Engine(config), {}

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from hearsay_engine.errors import ServiceError
-from hearsay_engine.service.database import make_private
+from hearsay_engine.store.database import make_private
 
 FILE_NAME = "daemon.json"
 BEAT_S = 2.0

@@ -5,13 +5,13 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from hearsay_engine.config import Config
 from hearsay_engine.errors import ServiceError
 from hearsay_engine.report import Report
 from hearsay_engine.service.dispatcher import TICK_S, Dispatcher
-from hearsay_engine.service.job_queue import JobQueue
-from hearsay_engine.service.jobs import Setup
 from hearsay_engine.service.presence import Presence, read_health
+from hearsay_engine.settings.config import Config
+from hearsay_engine.store.job_queue import JobQueue
+from hearsay_engine.workers.jobs import Setup
 
 
 def wait_for(

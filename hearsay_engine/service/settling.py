@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from hearsay_engine.config import Watch
-from hearsay_engine.service.job_queue import signature
+from hearsay_engine.settings.config import Watch
+from hearsay_engine.store.job_queue import signature
 
 
 @dataclass

@@ -5,10 +5,10 @@ import stat
 import sys
 from pathlib import Path
 
-from hearsay_engine.config import Config
 from hearsay_engine.errors import ConfigError
-from hearsay_engine.paths import SHIPPED
-from hearsay_engine.rules import Triage
+from hearsay_engine.settings.config import Config
+from hearsay_engine.settings.paths import SHIPPED
+from hearsay_engine.settings.rules import Triage
 
 UNIT = "hearsay.service"
 SYSTEM_STATE = Path("/var/lib/hearsay")

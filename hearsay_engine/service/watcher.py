@@ -12,9 +12,9 @@ from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 from watchdog.observers.api import BaseObserver
 
-from hearsay_engine.config import Watch
-from hearsay_engine.service.job_queue import Arrival, signature
 from hearsay_engine.service.settling import Settling
+from hearsay_engine.settings.config import Watch
+from hearsay_engine.store.job_queue import Arrival, signature
 from hearsay_engine.walk import Ignored, files_under
 
 _IDLE_S, _BUSY_S = 1.0, 0.05

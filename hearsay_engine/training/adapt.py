@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from hearsay_engine import policy
 from hearsay_engine.acoustics.conditions import conditions
 from hearsay_engine.audio.clip import Span
 from hearsay_engine.audio.decode import open_regular, open_stream
 from hearsay_engine.audio.windows import windows
-from hearsay_engine.detectors.registry import GATE, VOTERS
-from hearsay_engine.engine import Engine
 from hearsay_engine.errors import TrainingError
 from hearsay_engine.files import sha256_of
-from hearsay_engine.linear import taps_of
-from hearsay_engine.logistic import Floats, fit_logistic
-from hearsay_engine.models import CALIBRATION, Model, save_model
-from hearsay_engine.service.store import Query, Store
-from hearsay_engine.training import metrics
-from hearsay_engine.training.progress import Track
+from hearsay_engine.fusion import defaults
+from hearsay_engine.fusion.logistic import Floats, fit_logistic
+from hearsay_engine.labelled import metrics
+from hearsay_engine.labelled.progress import Track
+from hearsay_engine.models.cards import CALIBRATION, Model, save_model
+from hearsay_engine.models.linear import taps_of
+from hearsay_engine.registry import GATE, VOTERS
+from hearsay_engine.scoring.engine import Engine
+from hearsay_engine.store.store import Query, Store
 
 PROBE = "ssl_probe"
 LEAST_MARKS = 10  # Of each class.
@@ -124,7 +124,7 @@ def _ratios(engine: Engine, file: Marked, shift: Floats | float = 0) -> Floats:
 
 def _score(engine: Engine, file: Marked, correction: Correction | None) -> float:
     ratios = _ratios(engine, file, correction(file.pooled) if correction else 0)
-    return policy.judged_score(engine.context.fusion.judge(file.spans, ratios).probability)
+    return defaults.judged_score(engine.context.fusion.judge(file.spans, ratios).probability)
 
 
 def _fit(engine: Engine, marked: Sequence[Marked]) -> Correction:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearsay_engine.audio import Samples
+from hearsay_engine.labelled.progress import Track
 from hearsay_engine.training.features import stacked
 from hearsay_engine.training.folds import Arrays, Fitted, Folds
-from hearsay_engine.training.progress import Track
 
 TREES, LEAVES, ROWS_PER_LEAF = 400, 31, 40
 

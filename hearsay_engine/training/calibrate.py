@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from hearsay_engine.calibration import Calibration
-from hearsay_engine.detectors.registry import VOTERS
-from hearsay_engine.logistic import Floats, logit
-from hearsay_engine.models import Model
-from hearsay_engine.rules import Rules
-from hearsay_engine.timeline import SearchCost, best_run
-from hearsay_engine.training import metrics
+from hearsay_engine.fusion.calibration import Calibration
+from hearsay_engine.fusion.logistic import Floats, logit
+from hearsay_engine.fusion.runs import SearchCost, best_run
+from hearsay_engine.labelled import metrics
+from hearsay_engine.models.cards import Model
+from hearsay_engine.registry import VOTERS
+from hearsay_engine.settings.rules import Rules
 from hearsay_engine.training.features import stacked
 from hearsay_engine.training.folds import Fitted, Folds
 

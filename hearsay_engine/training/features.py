@@ -20,14 +20,14 @@ from hearsay_engine.acoustics.voice_features import voice_features
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.decode import decode_mono, open_regular, open_stream
-from hearsay_engine.audio.voice import VoiceDetector
 from hearsay_engine.audio.windows import VOICE_PROBABILITY, windows
-from hearsay_engine.encoder.encoder import Encoder
 from hearsay_engine.errors import AudioError, TrainingError
 from hearsay_engine.files import replacing, sha256_of
+from hearsay_engine.labelled.manifest import NONSPEECH, Example
+from hearsay_engine.labelled.progress import Track, in_processes
+from hearsay_engine.models.encoder import Encoder
+from hearsay_engine.models.voice import VoiceDetector
 from hearsay_engine.training import augment
-from hearsay_engine.training.manifest import NONSPEECH, Example
-from hearsay_engine.training.progress import Track, in_processes
 
 MOST_WINDOWS = 8  # Of one long file, so that no single recording outweighs the rest.
 _LAYOUT = 2  # Raise this when what is cached changes.

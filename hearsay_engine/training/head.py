@@ -9,8 +9,8 @@ from torch import nn
 from transformers import get_cosine_schedule_with_warmup
 
 from hearsay_engine.detectors.ssl_head import run_heads
+from hearsay_engine.labelled.progress import Track
 from hearsay_engine.training.folds import Arrays, Fitted, Folds
-from hearsay_engine.training.progress import Track
 
 WIDTH, BOTTLENECK = 192, 128
 EPOCHS, LEAST_STEPS, BATCH = 8, 60, 64

@@ -8,9 +8,9 @@ import torch
 from numpy.typing import NDArray
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from hearsay_engine.labelled.progress import Track
 from hearsay_engine.training.features import stacked
 from hearsay_engine.training.folds import Arrays, Fitted, Folds
-from hearsay_engine.training.progress import Track
 
 RIDGE = 0.03  # For each unit of row weight, so that the fit is as smooth for any amount of data.
 _ITERATIONS = 30

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import eigh
 
 from hearsay_engine.audio import Samples
+from hearsay_engine.labelled.manifest import REAL
 from hearsay_engine.training.features import Row
 from hearsay_engine.training.folds import Arrays
-from hearsay_engine.training.manifest import REAL
 
 DIMENSIONS = 96
 LEAST_SPEAKERS = 100

@@ -10,21 +10,21 @@ from typing import Any
 
 from safetensors.numpy import load_file, save_file
 
-from hearsay_engine.config import Config
-from hearsay_engine.detectors.registry import GATE
 from hearsay_engine.files import replacing
-from hearsay_engine.models import CALIBRATION, Model, save_model
-from hearsay_engine.rules import Rules
+from hearsay_engine.labelled.manifest import NONSPEECH, SYNTHETIC, Example, for_training
+from hearsay_engine.labelled.progress import Track
+from hearsay_engine.models.cards import CALIBRATION, Model, save_model
+from hearsay_engine.models.weights import EncoderSpec, Weights
+from hearsay_engine.registry import GATE
+from hearsay_engine.settings.config import Config
+from hearsay_engine.settings.rules import Rules
 from hearsay_engine.training.boosting import fit_trees
 from hearsay_engine.training.calibrate import figures, fit_calibration
 from hearsay_engine.training.features import Extraction, Row, beds_of, extract
 from hearsay_engine.training.folds import Fitted, Folds
 from hearsay_engine.training.head import fit_head
-from hearsay_engine.training.manifest import NONSPEECH, SYNTHETIC, Example, for_training
 from hearsay_engine.training.probe import fit_probe
-from hearsay_engine.training.progress import Track
 from hearsay_engine.training.speakers import fit_projection
-from hearsay_engine.weights import EncoderSpec, Weights
 
 LAST_LAYERS = 3  # The probe and the head read this many; earlier ones add little and cost time.
 LEAST_NONSPEECH = 100

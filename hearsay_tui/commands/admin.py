@@ -27,8 +27,8 @@ def weights(
     config: options.ConfigFile = None,
 ) -> None:
     """Fetch third-party weights, and verify those already here."""
-    from hearsay_engine.models import Models
-    from hearsay_engine.weights import ECAPA, Weights
+    from hearsay_engine.models.cards import Models
+    from hearsay_engine.models.weights import ECAPA, Weights
 
     settings = options.settings(context)
     store = Weights(settings.weights_dir)
@@ -50,8 +50,8 @@ def doctor(
     config: options.ConfigFile = None,
 ) -> None:
     """Check paths, models and the daemon. Exits 1 when unwell."""
-    from hearsay_engine.config import find_config
     from hearsay_engine.service.doctor import examine
+    from hearsay_engine.settings.config import find_config
 
     unwell = False
     file = find_config(options.given(context, "config"))
@@ -79,10 +79,10 @@ def install(
 
     import platformdirs
 
-    from hearsay_engine import paths
-    from hearsay_engine.config import find_config
-    from hearsay_engine.service.jobs import Setup
     from hearsay_engine.service.units import SYSTEM_STATE, UNIT, closed_to_service, render_unit
+    from hearsay_engine.settings import paths
+    from hearsay_engine.settings.config import find_config
+    from hearsay_engine.workers.jobs import Setup
 
     system = os.geteuid() == 0 if system is None else system
     settings, file = options.settings(context), find_config(options.given(context, "config"))

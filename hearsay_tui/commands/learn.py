@@ -13,8 +13,8 @@ from hearsay_tui.commands import options
 from hearsay_tui.commands.progress import track
 
 if TYPE_CHECKING:
-    from hearsay_engine.config import Config
-    from hearsay_engine.training.manifest import Example
+    from hearsay_engine.labelled.manifest import Example
+    from hearsay_engine.settings.config import Config
 
 _DATA_HELP = "CSV manifests, or folders that hold real/ and synthetic/."
 Cache = Annotated[Path | None, options.folder("--cache", "Where work is kept, to resume from.")]
@@ -43,8 +43,8 @@ def train(
     config: options.ConfigFile = None,
 ) -> None:
     """Train on labelled audio, or adapt to the operators' marks."""
-    from hearsay_engine.rules import load_rules
-    from hearsay_engine.weights import EncoderSpec
+    from hearsay_engine.models.weights import EncoderSpec
+    from hearsay_engine.settings.rules import load_rules
     from hearsay_tui import figures
 
     if bool(data) == from_reviews:
@@ -63,8 +63,8 @@ def train(
             training.train(examples, recipe, settings, load_rules(settings.rules_dir), track)
         )
     else:
-        from hearsay_engine.engine import Engine
-        from hearsay_engine.service.store import Store
+        from hearsay_engine.scoring.engine import Engine
+        from hearsay_engine.store.store import Store
         from hearsay_engine.training.adapt import adapt, marked_files
 
         with Store(settings.state_dir) as store:
@@ -95,11 +95,11 @@ def evaluate(
     config: options.ConfigFile = None,
 ) -> None:
     """Measure errors on labelled audio: its holdout, if it has one."""
-    from hearsay_engine.detectors.registry import VOTERS
-    from hearsay_engine.service.jobs import Setup
-    from hearsay_engine.training.evaluate import draw_det, plan, summarise
-    from hearsay_engine.training.manifest import for_evaluation
-    from hearsay_engine.training.trials import run_trials
+    from hearsay_engine.evaluation.evaluate import draw_det, plan, summarise
+    from hearsay_engine.evaluation.trials import run_trials
+    from hearsay_engine.labelled.manifest import for_evaluation
+    from hearsay_engine.registry import VOTERS
+    from hearsay_engine.workers.jobs import Setup
     from hearsay_tui import figures
 
     settings = options.settings(context, detectors=options.detector_names(detectors))
@@ -120,7 +120,7 @@ def evaluate(
 
 
 def _examples(data: list[Path], settings: "Config") -> "list[Example]":
-    from hearsay_engine.training.manifest import read_examples
+    from hearsay_engine.labelled.manifest import read_examples
     from hearsay_engine.walk import Ignored
 
     return [example for part in data for example in read_examples(part, Ignored(settings.watch.ignore))]
@@ -135,7 +135,7 @@ def _cache(chosen: Path | None) -> Path:
 
 
 def _install(trained: Path, in_use: Path) -> None:
-    from hearsay_engine.paths import model_cards
+    from hearsay_engine.settings.paths import model_cards
 
     if trained.resolve() != in_use.resolve():
         in_use.mkdir(parents=True, exist_ok=True)

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hearsay_engine.detectors.registry import check_names
+from hearsay_engine.registry import check_names
 
 if TYPE_CHECKING:
-    from hearsay_engine.config import Config
+    from hearsay_engine.settings.config import Config
 
 
 class Exit(IntEnum):
@@ -56,8 +56,8 @@ def given(context: typer.Context, name: str) -> Any:
 
 def settings(context: typer.Context, **overrides: Any) -> "Config":
     """The config, with any of the shared options above laid over it."""
-    from hearsay_engine.config import load_config
-    from hearsay_engine.paths import model_cards
+    from hearsay_engine.settings.config import load_config
+    from hearsay_engine.settings.paths import model_cards
 
     for name, key in _KEYS.items():
         if (value := given(context, name)) and name == "inbox":

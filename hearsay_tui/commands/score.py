@@ -24,9 +24,9 @@ def score(
     config: options.ConfigFile = None,
 ) -> None:
     """Score files or folders once, with no daemon."""
-    from hearsay_engine.service.batch import expand, score_files
-    from hearsay_engine.service.jobs import Setup
     from hearsay_engine.walk import Ignored
+    from hearsay_engine.workers.batch import expand, score_files
+    from hearsay_engine.workers.jobs import Setup
     from hearsay_tui.formats import Printer
 
     settings = options.settings(context, detectors=options.detector_names(detectors))

@@ -48,7 +48,7 @@ def list_reports(
 ) -> None:
     """Print the current report of each file in the store."""
     from hearsay_engine.report import VERDICTS
-    from hearsay_engine.service.store import Query, Store
+    from hearsay_engine.store.store import Query, Store
     from hearsay_tui.formats import Printer
 
     verdicts = ",".join(verdict or VERDICTS).replace(",", " ").split()
@@ -78,7 +78,7 @@ def show(
     config: options.ConfigFile = None,
 ) -> None:
     """Print one file's verdict, evidence and history."""
-    from hearsay_engine.service.store import Store
+    from hearsay_engine.store.store import Store
     from hearsay_tui.evidence import Case, print_evidence
     from hearsay_tui.formats import Printer
 
@@ -104,10 +104,10 @@ def rescore(
     config: options.ConfigFile = None,
 ) -> None:
     """Run files again. A subset's result sits beside the verdict."""
-    from hearsay_engine.models import Models
-    from hearsay_engine.service.job_queue import BULK, OPERATOR, JobQueue
+    from hearsay_engine.models.cards import Models
     from hearsay_engine.service.presence import read_health
     from hearsay_engine.service.rerun import wait_for
+    from hearsay_engine.store.job_queue import BULK, OPERATOR, JobQueue
     from hearsay_tui.formats import Printer
 
     if bool(files) == stale:
@@ -135,7 +135,7 @@ def report(
     config: options.ConfigFile = None,
 ) -> None:
     """Write one file's report as a self-contained HTML page."""
-    from hearsay_engine.service.store import Store
+    from hearsay_engine.store.store import Store
     from hearsay_tui.evidence import Case
     from hearsay_tui.html_report import write_report
 

@@ -8,7 +8,7 @@ from typing import Any
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from hearsay_engine.service.job_queue import JobQueue
+from hearsay_engine.store.job_queue import JobQueue
 from hearsay_tui.dashboard import keys
 from hearsay_tui.dashboard.tabs import TABS
 from hearsay_tui.dashboard.triage import Triage

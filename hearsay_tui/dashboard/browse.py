@@ -16,8 +16,8 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Footer, Input, Static
 
-from hearsay_engine.service.job_queue import JobQueue
-from hearsay_engine.service.store import Order, Query
+from hearsay_engine.store.job_queue import JobQueue
+from hearsay_engine.store.store import Order, Query
 from hearsay_engine.wording import listed, plain
 from hearsay_tui.dashboard.detail import Detail
 from hearsay_tui.dashboard.feed import Feed, Listing, Pulse, Totals

@@ -5,7 +5,7 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from hearsay_engine.service.store import Entry
+from hearsay_engine.store.store import Entry
 from hearsay_engine.wording import plain
 from hearsay_tui import evidence
 from hearsay_tui.dashboard.timeline import Timeline

@@ -12,7 +12,7 @@ from textual.message import Message
 
 from hearsay_engine.errors import HearsayError
 from hearsay_engine.service.presence import Health, read_health
-from hearsay_engine.service.store import Query, Store
+from hearsay_engine.store.store import Query, Store
 from hearsay_tui.dashboard.own_daemon import last_words
 
 _POLL_S = 0.1

@@ -15,7 +15,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from hearsay_engine.service.store import Entry, Query, Store
+from hearsay_engine.store.store import Entry, Query, Store
 from hearsay_engine.wording import plain
 from hearsay_tui import look
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from hearsay_engine.config import Config
-from hearsay_engine.service.database import make_private
-from hearsay_engine.service.jobs import Setup
 from hearsay_engine.service.presence import read_health
+from hearsay_engine.settings.config import Config
+from hearsay_engine.store.database import make_private
+from hearsay_engine.workers.jobs import Setup
 
 LOG = "daemon.log"
 _STARTING_BYTES = 10_000  # A longer log is of a daemon that did start.

@@ -10,7 +10,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Label, OptionList
 from textual.widgets.option_list import Option
 
-from hearsay_engine.detectors.registry import DETECTORS, GATE
+from hearsay_engine.registry import DETECTORS, GATE
 from hearsay_engine.service.presence import Health
 from hearsay_engine.wording import plain
 

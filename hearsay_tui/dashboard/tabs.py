@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widgets import Static
 
-from hearsay_engine.service.store import Query
+from hearsay_engine.store.store import Query
 
 
 class Tab(NamedTuple):

@@ -11,8 +11,8 @@ from textual.binding import Binding
 
 from hearsay_engine.errors import AudioError
 from hearsay_engine.report import Report, Segment
-from hearsay_engine.service.job_queue import JobQueue
-from hearsay_engine.service.store import MARK_WORDS, Entry, Mark
+from hearsay_engine.store.job_queue import JobQueue
+from hearsay_engine.store.store import MARK_WORDS, Entry, Mark
 from hearsay_engine.wording import counted, plain
 from hearsay_tui.dashboard import keys
 from hearsay_tui.dashboard.browse import Browse

@@ -1,0 +1,29 @@
+"""What detectors are built from: settings, rules, and models that are loaded once."""
+
+from functools import cached_property
+
+from hearsay_engine.fusion.judge import Fusion
+from hearsay_engine.models.cards import Models
+from hearsay_engine.models.encoder import Encoder
+from hearsay_engine.models.weights import EncoderSpec, Weights
+from hearsay_engine.settings.config import Config
+from hearsay_engine.settings.rules import Rules
+
+
+class Context:
+    def __init__(self, config: Config, rules: Rules) -> None:
+        self.config, self.rules = config, rules
+        self.models = Models(config.models_dir)
+        self.weights = Weights(config.weights_dir)
+        self.encoders: dict[EncoderSpec, Encoder] = {}
+
+    def encoder(self, spec: EncoderSpec) -> Encoder:
+        """Models trained on the same encoder get the same object, and so share its pass."""
+        if spec not in self.encoders:
+            device = self.config.device
+            self.encoders[spec] = Encoder(self.weights.encoder(spec, device), device)
+        return self.encoders[spec]
+
+    @cached_property
+    def fusion(self) -> Fusion:
+        return Fusion(self.models, self.rules)

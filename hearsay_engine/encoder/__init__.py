@@ -1,1 +1,0 @@
-"""The frozen pretrained speech encoder that the neural detectors share."""

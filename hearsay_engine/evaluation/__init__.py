@@ -1,0 +1,1 @@
+"""Measuring errors on labelled audio."""

@@ -1,0 +1,1 @@
+"""From votes on windows to one probability for a recording."""

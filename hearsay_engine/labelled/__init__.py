@@ -1,0 +1,1 @@
+"""What training and evaluation share: manifests, error rates and long jobs."""

@@ -1,0 +1,1 @@
+"""Model cards, third-party weights, and the code that runs them."""

@@ -1,0 +1,1 @@
+"""One pass over a recording, and the decision that it leads to."""

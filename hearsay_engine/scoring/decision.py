@@ -1,0 +1,142 @@
+"""From detector results to a verdict, with a log of what each detector was allowed to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hearsay_engine.audio.source import Source
+from hearsay_engine.detectors.context import Context
+from hearsay_engine.detectors.voter import ratios
+from hearsay_engine.fusion import defaults
+from hearsay_engine.fusion.logistic import Floats
+from hearsay_engine.registry import DETECTORS, GATE, SECOND_OPINION
+from hearsay_engine.report import DetectorResult, Segment, Verdict
+from hearsay_engine.scoring.hearing import Hearing
+from hearsay_engine.wording import counted, listed
+
+LOST_S = 0.25  # Codec delay and padding make headers wrong by less than this.
+MOST_MARGIN = 10.0  # An outside model's certainty counts for no more than this.
+
+
+@dataclass
+class Decision:
+    verdict: Verdict
+    score: float | None
+    log: list[str]
+    segments: list[Segment] = field(default_factory=list)
+
+
+def decide(
+    context: Context, hearing: Hearing, results: Sequence[DetectorResult], source: Source, sha256: str
+) -> Decision:
+    decision = _decide(context, hearing, results, source, sha256)
+    if damage := _damage(source):
+        decision.log.insert(0, damage)
+        # A verdict on part of a file must not pass for one on all of it.
+        decision.log[-1] += " Part of the file could not be read."
+    return decision
+
+
+def _decide(
+    context: Context, hearing: Hearing, results: Sequence[DetectorResult], source: Source, sha256: str
+) -> Decision:
+    log = _routing(results, len(hearing.speech))
+    by_name = {result.name: result for result in results}
+    voters = [result for result in results if result.role == "vote"]
+    if not voters:
+        return Decision("unscored", None, [*log, "No voting detector was chosen, so there is no score."])
+    gate = by_name[GATE]
+    if not hearing.speech and gate.status == "ok":
+        score = defaults.gated_score(gate.features["speech_probability"], sha256)
+        return Decision("gated", score, [*log, gate.evidence])
+    if not any(result.status == "ok" for result in voters):
+        stopped = next(result for result in (gate, *voters) if result.status != "ok")
+        cause = f"No voter could score the file. {stopped.name}: {stopped.evidence}"
+        return Decision("failed", defaults.failed_score(sha256), [*log, cause])
+    return _judge(context, hearing, by_name.get(SECOND_OPINION), source, log)
+
+
+def _judge(
+    context: Context, hearing: Hearing, opinion: DetectorResult | None, source: Source, log: list[str]
+) -> Decision:
+    fusion, rules, triage = context.fusion, context.rules.fusion, context.rules.triage
+    evidence: Floats = np.zeros(len(hearing.speech))
+    if votes := hearing.votes():
+        evidence, blend = ratios(fusion, votes), fusion.calibration(list(votes))
+        shares = (f"{name} {weight:.0%}" for name, weight in zip(votes, blend.weights, strict=True))
+        log.append(
+            f"Voted, in the {fusion.blend_name} blend: {listed(shares)}; calibrated for these "
+            f"voters at a prior of {rules.prior:g}."
+        )
+    doubted = False
+    if opinion and opinion.status == "ok" and opinion.role != "evidence":
+        margin, rule = opinion.features["margin"], rules.second_opinion
+        if opinion.role == "vote":
+            evidence = evidence + rule.vote_weight * np.clip(margin, -MOST_MARGIN, MOST_MARGIN)
+            effect = f"voted, uncalibrated, at weight {rule.vote_weight:g}"
+        elif margin < rule.real_margin:
+            lowered = blend.lowered(evidence, rule.rank_factor)
+            changed, evidence = (lowered < evidence).any(), lowered
+            effect = "is confident of real speech and " + (
+                "lowered the score" if changed else "had nothing to lower"
+            )
+        else:
+            doubted = margin > rule.synthetic_margin
+            effect = "may only lower the score, and did not"
+        log.append(f"{SECOND_OPINION} (margin {margin:+.1f}) {effect}.")
+
+    judgement = fusion.judge(hearing.speech, evidence)
+    if len(evidence) > 1:
+        log.append(
+            f"The score is that of the strongest run among {len(evidence):,} windows, "
+            "less an allowance for the length searched."
+        )
+    score = defaults.judged_score(judgement.probability)
+    where = judgement.where(source.channels) if len(evidence) > 1 or source.channels > 1 else ""
+    at = f"score {score:.2f}){where and f', at {where}'}"
+    verdict: Verdict
+    if score > triage.flag_above:
+        verdict, summary = "synthetic", f"The speech is probably synthetic ({at}."
+    elif score > triage.review_above:
+        verdict, summary = "uncertain", f"There are signs of synthesis, too weak to flag ({at}."
+    elif doubted:
+        verdict = "uncertain"
+        summary = f"The second opinion is confident of synthesis and the voters are not ({at}."
+    else:
+        verdict = "real"
+        summary = f"No sign of synthesis was found (score {score:.2f}), which is not proof of a real voice."
+    segments = [
+        Segment(round(span.start_s, 2), round(span.end_s, 2), span.channel, defaults.judged_score(chance))
+        for span, chance in zip(hearing.speech, judgement.window_probabilities.tolist(), strict=True)
+    ]
+    segments.sort(key=lambda segment: segment.start_s)
+    return Decision(verdict, score, [*log, summary], segments)
+
+
+def _damage(source: Source) -> str:
+    problems = []
+    if source.lost_s > LOST_S:
+        problems.append(f"{source.lost_s:.1f} s were lost")
+    if source.damaged_packets:
+        problems.append(f"{counted(source.damaged_packets, 'packet')} could not be decoded")
+    if not problems:
+        return ""
+    return f"The file is cut short or damaged: {listed(problems)}; {source.decoded_s:.1f} s were read."
+
+
+def _routing(results: Sequence[DetectorResult], speech_windows: int) -> list[str]:
+    log = []
+    for result in results:
+        if result.status == "error":
+            log.append(f"{result.name} failed and counts as missing.")
+        elif result.name == GATE:
+            log.append(f"{GATE} passed {counted(speech_windows, 'window')} of speech.")
+    groups = {
+        "Shown, but not allowed to move the score": [
+            r.name for r in results if r.status == "ok" and r.role in ("evidence", "routing")
+        ],
+        "Skipped": [result.name for result in results if result.status == "skipped"],
+        "Not chosen": [name for name in DETECTORS if all(r.name != name for r in results)],
+    }
+    return log + [f"{label}: {listed(names)}." for label, names in groups.items() if names]

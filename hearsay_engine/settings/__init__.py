@@ -1,0 +1,1 @@
+"""The config and the rules: their shapes, and how they are read."""

@@ -1,0 +1,109 @@
+"""The shape of config.yaml. Defaults and their explanations are in that file."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from hearsay_engine.registry import check_names
+from hearsay_engine.settings import paths
+from hearsay_engine.settings.reading import Count, Folder, Positive, Section, validate
+
+
+class Limits(Section):
+    max_hours: Positive
+    max_gigabytes: Positive
+    max_channels: Count
+    worker_gigabytes: Positive
+    stall_s: Positive
+    attempts: Count
+
+    def size_problem(self, size: int) -> str | None:
+        if size <= self.max_gigabytes * 1e9:
+            return None
+        return (
+            f"The file is {size / 1e9:.3g} GB, past the limit of {self.max_gigabytes:g} GB "
+            "(limits.max_gigabytes)."
+        )
+
+
+class Watch(Section):
+    settle_s: Positive
+    quiet_s: Positive
+    held_s: Positive
+    scan_s: Positive
+    retry_s: Positive
+    long_s: Positive
+    ignore: list[str]
+
+
+class SpeakerDrift(Section):
+    embedder: Literal["builtin", "ecapa"]
+
+
+class SecondOpinion(Section):
+    model: str
+    synthetic_label: str | None
+    windows: Count
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _or(default: Any) -> BeforeValidator:
+    return BeforeValidator(lambda value: default() if value is None else value)
+
+
+class Config(Section):
+    inboxes: Annotated[list[Folder], Field(min_length=1)]
+    state_dir: Annotated[Folder, _or(paths.default_state_dir)]
+    weights_dir: Annotated[Folder, _or(paths.default_weights_dir)]
+    models_dir: Annotated[Folder, _or(paths.default_models_dir)]
+    rules_dir: Folder | None
+    detectors: Annotated[list[str], AfterValidator(check_names)] | None
+    device: Literal["cpu", "cuda"]
+    workers: Annotated[Count, _or(_cores)]
+    cluster: str | None
+    limits: Limits
+    watch: Watch
+    speaker_drift: SpeakerDrift
+    second_opinion: SecondOpinion
+
+    def as_options(self, file: Path | None) -> list[str | Path]:
+        """Command-line options that give another process these paths, wherever it starts."""
+        options: list[str | Path] = ["--state", self.state_dir, "--weights", self.weights_dir]
+        for inbox in self.inboxes:
+            options += ["--inbox", inbox]
+        if paths.model_cards(self.models_dir):
+            options += ["--models", self.models_dir]
+        return [*options, "--config", file.absolute()] if file else options
+
+
+def find_config(path: str | os.PathLike[str] | None = None) -> Path | None:
+    """The config file in use: `path`, $HEARSAY_CONFIG, the user's or the system's."""
+    if named := path or os.environ.get("HEARSAY_CONFIG"):
+        return Path(named).absolute()
+    return next((found for found in paths.config_candidates() if os.path.exists(found)), None)
+
+
+def load_config(path: str | os.PathLike[str] | None = None, **overrides: Any) -> Config:
+    """The shipped defaults, then the config file, then top-level keys given as `overrides`."""
+    # The shipped file can be edited in a checkout, so it is checked under its own name first.
+    # Its relative paths, such as the default inbox, start from the working folder.
+    shipped = validate(Config, {}, paths.SHIPPED / "config.yaml", Path.cwd())
+    file = find_config(path)
+    given = {key: _from_here(value) for key, value in overrides.items() if value is not None}
+    config = validate(Config, shipped.model_dump(), file, file and file.parent, **given)
+    beside = (file or paths.config_candidates()[0]).parent / "rules"
+    if config.rules_dir is None and os.path.isdir(beside):
+        return config.model_copy(update={"rules_dir": beside})
+    return config
+
+
+def _from_here(value: Any) -> Any:
+    """Paths given by the caller start from the working folder, not from the config's."""
+    if isinstance(value, list):
+        return [_from_here(item) for item in value]
+    return value.expanduser().absolute() if isinstance(value, Path) else value

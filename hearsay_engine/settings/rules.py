@@ -1,0 +1,145 @@
+"""The shape of the files in rules/. Values and their reasons are in those files."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import Field, model_validator
+
+from hearsay_engine.errors import ConfigError
+from hearsay_engine.registry import DETECTORS, VOTERS, check_names
+from hearsay_engine.report import Role, Verdict
+from hearsay_engine.settings.paths import SHIPPED
+from hearsay_engine.settings.reading import Count, Folder, Positive, Section, Share, read_yaml, validate
+
+
+class Gate(Section):
+    min_audible_s: Positive
+    voice_probability: Share
+    min_voice_s: Positive
+    veto_below: Share
+    rescue_above: Share
+    floor_dbfs: float
+    silence_dbfs: float
+    min_voiced_fraction: Share
+    min_pitch_deviation: Positive
+    min_loudness_deviation_db: Positive
+    max_flatness: Share
+
+
+class Blend(Section):
+    kind: Literal["logit", "rank"]
+    weights: dict[str, Positive] | None
+
+    @model_validator(mode="after")
+    def _weighs_each_voter(self) -> Self:
+        if self.weights is not None and set(self.weights) != set(VOTERS):
+            raise ValueError(f"weights must name exactly {', '.join(VOTERS)}, or be null.")
+        return self
+
+
+class Suppression(Section):
+    real_margin: float
+    rank_factor: Share
+    synthetic_margin: float
+    vote_weight: Positive
+
+
+class Fusion(Section):
+    roles: dict[str, Role]
+    prior: Annotated[float, Field(gt=0, lt=1)]
+    blend: str
+    blends: dict[str, Blend]
+    second_opinion: Suppression
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name in check_names(list(self.roles)):
+            if self.roles[name] not in (allowed := DETECTORS[name].roles):
+                raise ValueError(f"`roles.{name}` can be {' or '.join(allowed)}.")
+        if self.blend not in (names := ["best", *self.blends]):
+            raise ValueError(f"`blend` is {self.blend!r}. Allowed: {', '.join(names)}.")
+        return self
+
+
+class Action(Section):
+    verdicts: list[Verdict]
+    copy_to: Folder | None = None
+    command: Annotated[list[str], Field(min_length=1)] | None = None
+    webhook: Annotated[str, Field(pattern=r"^https?://")] | None = None
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if [self.copy_to, self.command, self.webhook].count(None) != 2:
+            raise ValueError("give exactly one of copy_to, command and webhook.")
+        return self
+
+
+class Triage(Section):
+    flag_above: Share
+    review_above: Share
+    actions: dict[str, Action]
+    action_timeout_s: Positive
+    action_retry_s: Positive
+    action_attempts: Count
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.review_above > self.flag_above:
+            raise ValueError("`review_above` must not be higher than `flag_above`.")
+        return self
+
+
+class DriftCosine(Section):
+    builtin: float
+    ecapa: float
+
+
+class Evidence(Section):
+    compression_probability: Share
+    hum_prominence_db: Positive
+    hum_short_db: Positive
+    hum_stable_hz: Positive
+    click_ratio: Positive
+    dc_jump_ratio: Positive
+    dc_jump_floor: Positive
+    drift_cosine: DriftCosine
+
+
+@dataclass(frozen=True)
+class Rules:
+    gate: Gate
+    fusion: Fusion
+    evidence: Evidence
+    triage: Triage
+
+    @cached_property
+    def digest(self) -> str:
+        """Names the rules that shape a report. Actions do not, so they are left out."""
+        text = "".join(part.model_dump_json() for part in (self.gate, self.fusion, self.evidence))
+        text += self.triage.model_dump_json(include={"flag_above", "review_above"})
+        return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+S = TypeVar("S", bound=Section)
+
+
+def load_rules(folder: Path | None = None) -> Rules:
+    """The shipped rules, with any files of the same names in `folder` laid over them."""
+    if folder and not folder.is_dir():
+        raise ConfigError(f"`rules_dir` is {folder}, which is not a folder.")
+    own = {file.name: file for file in folder.glob("[!.]*.y*ml")} if folder else {}
+
+    def load(model: type[S]) -> S:
+        name = f"{model.__name__.lower()}.yaml"
+        shipped = SHIPPED / "rules" / name
+        file = own.pop(name, shipped)
+        return validate(model, read_yaml(shipped), file, file.parent)
+
+    rules = Rules(load(Gate), load(Fusion), load(Evidence), load(Triage))
+    for stray in own.values():
+        allowed = ", ".join(f"{name}.yaml" for name in Rules.__annotations__)
+        raise ConfigError(f"{stray} is not a rules file. Allowed: {allowed}.")
+    return rules

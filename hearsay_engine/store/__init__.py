@@ -1,0 +1,1 @@
+"""Everything that Hearsay remembers, and all of its SQL."""

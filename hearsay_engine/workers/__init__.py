@@ -1,0 +1,1 @@
+"""Scoring in other processes, on this machine or in a cluster."""

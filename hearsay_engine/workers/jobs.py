@@ -1,0 +1,57 @@
+"""What is sent to a scoring process, whether it is on this machine or in a cluster."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from hearsay_engine.models.cards import Models
+from hearsay_engine.models.weights import Weights
+from hearsay_engine.registry import DETECTORS, GATE, check_names
+from hearsay_engine.report import Report
+from hearsay_engine.settings.config import Config
+from hearsay_engine.settings.rules import Rules, load_rules
+
+OnProgress = Callable[[float | None], None]  # The share done, if the length is known.
+
+
+@dataclass(frozen=True)
+class Setup:
+    config: Config
+    rules: Rules
+    model: str
+
+    @classmethod
+    def load(cls, config: Config) -> "Setup":
+        """Also fetches any missing weights, here, where the progress bar can be seen."""
+        rules, models = load_rules(config.rules_dir), Models(config.models_dir)
+        if not config.cluster:
+            for spec in models.encoders:
+                Weights(config.weights_dir).encoder(spec, config.device)
+        return cls(config, rules, models.version)
+
+    @property
+    def detectors(self) -> list[str]:
+        return check_names([GATE, *(self.config.detectors or DETECTORS)])
+
+
+@dataclass(frozen=True)
+class Job:
+    path: str
+    detectors: list[str] | None = None
+    threads: int = 1
+    longest_s: float | None = None  # A longer recording is handed back with `TooLongError`.
+
+
+class Scorer(Protocol):
+    """Scores up to `capacity` jobs at once, one for each calling thread."""
+
+    @property
+    def capacity(self) -> int: ...
+
+    def start(self) -> None:
+        """Load the models now, raising whatever is wrong with them."""
+
+    def score(self, job: Job, on_progress: OnProgress | None = None) -> Report:
+        """Raises `WorkerLostError` if the file crashed or hung its process."""
+
+    def close(self) -> None: ...

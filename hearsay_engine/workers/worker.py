@@ -1,0 +1,62 @@
+"""A scoring process. It receives a setup, then jobs, and answers each with progress and a report."""
+
+import os
+import resource
+import signal
+import sys
+import threading
+import time
+from functools import partial
+from multiprocessing.connection import Connection
+
+from hearsay_engine.errors import HearsayError, TooLongError, WorkerLostError
+from hearsay_engine.scoring.engine import Engine
+from hearsay_engine.workers.jobs import Job, Setup
+
+
+def serve(parent: Connection) -> None:
+    setup: Setup = parent.recv()
+    gigabytes = setup.config.limits.worker_gigabytes
+    try:
+        engine = Engine(setup.config, setup.rules)
+    except HearsayError as error:
+        parent.send(error)
+        return
+    if setup.config.device == "cpu":  # CUDA reserves far more address space than it uses.
+        resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 2**30),) * 2)
+    parent.send(engine.model)
+    while True:
+        job: Job = parent.recv()
+        try:
+            progress = partial(_progress, parent, job)
+            parent.send(
+                engine.score(job.path, detectors=job.detectors, progress=progress, threads=job.threads)
+            )
+        except TooLongError as error:
+            parent.send(error)
+        except MemoryError:
+            parent.send(WorkerLostError(f"it needs over {gigabytes:g} GB (limits.worker_gigabytes)."))
+        except Exception as error:
+            parent.send(WorkerLostError(f"the scoring process failed with {error!r}."))
+
+
+def _progress(parent: Connection, job: Job, done_s: float, total_s: float | None) -> None:
+    if job.longest_s and max(done_s, total_s or 0) > job.longest_s:
+        raise TooLongError
+    parent.send(min(1.0, done_s / total_s) if total_s else None)
+
+
+def _exit_when_orphaned(parent_pid: int) -> None:
+    while os.getppid() == parent_pid:
+        time.sleep(1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    for ignored in (signal.SIGINT, signal.SIGHUP):  # These are for the parent to act on.
+        signal.signal(ignored, signal.SIG_IGN)
+    threading.Thread(target=_exit_when_orphaned, args=[os.getppid()], daemon=True).start()
+    try:
+        serve(Connection(int(sys.argv[1])))
+    except (EOFError, ConnectionError):
+        os._exit(0)
