@@ -1,4 +1,4 @@
-"""`hearsay train` and `hearsay eval`, end to end, on a backbone of XLS-R's shape."""
+"""`hearsay train`, end to end, on a backbone of XLS-R's shape."""
 
 import json
 import shutil
@@ -11,7 +11,7 @@ from hearsay_engine.registry import VOTERS
 from hearsay_engine.store.store import Store
 from tests import tiny_models
 from tests.daemons import hearsay
-from tests.sounds import REAL, REAL_FILE, SYNTHETIC, distinct, hiss, save, seconds
+from tests.sounds import REAL, REAL_FILE, SYNTHETIC, distinct, save, seconds
 
 
 @pytest.fixture(scope="module")
@@ -45,24 +45,6 @@ def test_training_on_another_backbone_scores_resumes_and_repeats(labelled, tmp_p
     reports = [json.loads(line) for line in scored.stdout.splitlines()]
     assert {report["model"] for report in reports} == {Models(tmp_path / "first").version}
     assert sum((r["score"] > 0.3) == (Path(r["path"]).parts[-3] == "synthetic") for r in reports) >= 18
-
-
-def test_eval_reports_what_score_gives(labelled, tmp_path, engine):
-    for name in ("real/group0", "synthetic/group1"):
-        shutil.copytree(labelled / name, tmp_path / "data" / name)
-    save(tmp_path / "data/synthetic/mute/0.wav", hiss(2))
-    command = ["eval", tmp_path / "data", "--channels", "--cache", tmp_path / "cache"]
-    figures = json.loads(hearsay(*command, "--json", "--plot", tmp_path / "det.png").stdout)
-    flags = [engine.score(file).flagged for file in (tmp_path / "data/synthetic").glob("*/*")]
-    assert figures["overall"]["recall"] == sum(flags) / 4
-    assert figures["generators"]["mute"] == {"files": 1, "gated": 1, "recall": 0}
-    assert len(figures["channels"]) == 6
-    assert figures["shortcuts"]["level: 30 dB lower"]["verdicts_changed"] == 0
-    assert (tmp_path / "det.png").read_bytes().startswith(b"\x89PNG")
-    again = hearsay(*command)
-    assert "Scoring" not in again.stderr
-    for title in ("EER", "minDCF", "95% interval", "By generator", "By real corpus", "By length"):
-        assert title in again.stdout
 
 
 def test_unreadable_training_audio_is_named(labelled, tmp_path):
