@@ -7,7 +7,7 @@ import typer
 
 from hearsay_engine.errors import ConfigError, HearsayError, TrainingError
 from hearsay_engine.wording import plain
-from hearsay_tui.commands import admin, evaluate, learn, score, stored, watch
+from hearsay_tui.commands import admin, evaluate, learn, report, score, stored, watch
 from hearsay_tui.commands.options import Exit
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
@@ -19,7 +19,7 @@ app.command()(score.score)
 app.command("list")(stored.list_reports)
 app.command()(stored.show)
 app.command()(stored.rescore)
-app.command()(stored.report)
+app.command()(report.report)
 app.command()(learn.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(admin.weights)

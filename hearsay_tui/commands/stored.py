@@ -1,11 +1,10 @@
-"""`hearsay list`, `show`, `rescore` and `report`: the commands that work on the store."""
+"""`hearsay list`, `show` and `rescore`: the commands that work on the store."""
 
 import re
 import sys
 import time
 from datetime import datetime
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -125,23 +124,6 @@ def rescore(
     for result in reports:
         printer.report(result)
     raise typer.Exit(Exit.SOME_FAILED if any(r.verdict == "failed" for r in reports) else 0)
-
-
-def report(
-    context: typer.Context,
-    file: File,
-    out: Annotated[Path | None, typer.Option("--out", "-o", help="Default: NAME-HASH.html, here.")] = None,
-    state: options.State = None,
-    config: options.ConfigFile = None,
-) -> None:
-    """Write one file's report as a self-contained HTML page."""
-    from hearsay_engine.store.store import Store
-    from hearsay_tui.evidence import Case
-    from hearsay_tui.html_report import write_report
-
-    with Store(options.settings(context).state_dir) as store:
-        case = Case.load(store, store.find(file))
-    print(write_report(case, out))
 
 
 def _moment(text: str | None) -> float | None:
