@@ -56,8 +56,8 @@ def mux(path, container, picture_codec, sound_codec=None, samples=None, options=
         picture = picture_codec and output.add_stream(picture_codec, rate=5)
         sound = sound_codec and output.add_stream(sound_codec, rate=48_000, layout="mono")
         if picture:
-            picture.width = picture.height = 32
-            picture.pix_fmt = "rgb24" if picture_codec == "png" else "yuv420p"
+            picture.codec_context.width = picture.codec_context.height = 32
+            picture.codec_context.pix_fmt = "rgb24" if picture_codec == "png" else "yuv420p"
             for _ in range(1 if picture_codec == "png" else 22):
                 output.mux(picture.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1"))))
             output.mux(picture.encode(None))

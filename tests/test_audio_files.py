@@ -89,6 +89,12 @@ def test_the_sound_of_videos_covers_and_rf64(engine, tmp_path, container, pictur
     )
 
 
+def test_a_tag_that_is_not_utf8(engine, tmp_path):
+    file = save(tmp_path / "a.wav", FAKE[:RATE])
+    file.write_bytes(file.read_bytes().replace(b"Lavf", b"L\xe4v\xff"))
+    assert b'written by "L' in result(engine.score(file), "container").evidence.encode()
+
+
 def test_the_name_changes_nothing(engine, tmp_path):
     names = ["a.wav", "A.WAV", "a.mp3", "a.txt", "a.m3u8", "a", "http:a", "%d.png", os.fsdecode(b"\xff")]
     assert len({engine.score(save(tmp_path / name, FAKE)).score for name in names}) == 1

@@ -27,7 +27,7 @@ def encode(samples: Samples, target: BinaryIO | Path, codec: Codec) -> None:
     with av.open(target, "w", format=codec.container) as output:
         stream = cast(av.AudioStream, output.add_stream(codec.encoder, rate=codec.rate_hz, layout=layout))
         if codec.bit_rate:
-            stream.bit_rate = codec.bit_rate
+            stream.codec_context.bit_rate = codec.bit_rate
         frame = av.AudioFrame.from_ndarray(planes, format="fltp", layout=layout)
         frame.sample_rate, frame.pts = RATE, 0
         output.mux(stream.encode(frame))

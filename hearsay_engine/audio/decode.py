@@ -21,6 +21,8 @@ from hearsay_engine.errors import AudioError
 # Playlists and concat scripts name other files and URLs. With no protocol allowed, and the
 # recording handed over as an open file, FFmpeg can open none of them.
 _NO_PROTOCOLS = {"protocol_whitelist": "none"}
+# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _CHUNK_S = 1.0
 _MAX_AMPLITUDE = 1e10  # Garbage floats beyond this would overflow float32 once squared.
 
@@ -81,7 +83,7 @@ def open_stream(file: IO[bytes]) -> Iterator[Stream]:
 def _opened(file: IO[bytes]) -> Iterator[tuple[InputContainer, av.AudioStream]]:
     file.seek(0)
     try:
-        container = av.open(_Nameless(file), "r", container_options=_NO_PROTOCOLS, metadata_errors="replace")
+        container = av.open(_Nameless(file), "r", container_options=_NO_PROTOCOLS, **_ANY_TAGS)
     except (av.FFmpegError, OSError) as error:
         raise AudioError(
             f"The file is not audio or video that FFmpeg can read ({error.strerror})."

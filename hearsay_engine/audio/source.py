@@ -60,7 +60,7 @@ def describe(container: InputContainer, audio: av.AudioStream, size: int) -> Sou
         channels=context.layout.nb_channels,
         sample_bits=int(depth[1]) if depth else 16 if sixteen else 0,
         bit_rate=context.bit_rate or (container.bit_rate if len(container.streams) == 1 else 0) or 0,
-        encoder_tag=tags.get("encoder", "")[:80],
+        encoder_tag=tags.get("encoder", "")[:80].encode(errors="replace").decode(),
         lossy=not context.codec.lossless,
         length_s=length_s,
     )
