@@ -36,9 +36,16 @@ def files_under(
                         continue
                     if entry.is_dir(follow_symlinks=False):
                         folders.append(entry.path)
-                    elif entry.is_file(follow_symlinks=links):
+                    elif entry.is_file(follow_symlinks=False) or (links and _leads_to_file(entry)):
                         yield entry
         except OSError as error:
             if on_error is None:
                 raise
             on_error(error)
+
+
+def _leads_to_file(link: os.DirEntry[str]) -> bool:
+    try:
+        return link.is_file()
+    except OSError:  # A loop, or a closed target. Its reader will say so; its neighbours must not be lost.
+        return True

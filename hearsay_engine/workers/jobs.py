@@ -48,10 +48,14 @@ class Scorer(Protocol):
     @property
     def capacity(self) -> int: ...
 
+    @property
+    def problem(self) -> str | None:
+        """Why jobs would wait though nothing has failed, for the daemon's health. Never blocks."""
+
     def start(self) -> None:
         """Load the models now, raising whatever is wrong with them."""
 
     def score(self, job: Job, on_progress: OnProgress | None = None) -> Report:
-        """Raises `WorkerLostError` if the file crashed or hung its process."""
+        """Raises `WorkerLostError` if the file crashed or hung its process: see `retry`."""
 
     def close(self) -> None: ...

@@ -88,6 +88,8 @@ class Worker:
 
 
 class Pool:
+    problem = None  # Whatever stops a local process is raised.
+
     def __init__(self, setup: Setup, capacity: int) -> None:
         self.capacity = capacity
         self._closed = False

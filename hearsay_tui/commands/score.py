@@ -41,7 +41,11 @@ def score(
         def on_progress(path: str, share: float | None) -> None:
             status(f"{share or 0:4.0%} {plain(os.path.basename(path))}")
 
-        for report in score_files(setup, files, on_progress):
+        def on_problem(problem: str) -> None:
+            status("")
+            typer.echo(f"hearsay: {plain(problem)}", err=True)
+
+        for report in score_files(setup, files, on_progress, on_problem):
             status("")
             if printer:
                 printer.report(report)
