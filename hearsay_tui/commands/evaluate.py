@@ -40,7 +40,7 @@ def evaluate(
         raise ConfigError(f"Evaluation needs a voter: {', '.join(VOTERS)}.")
     if plot and plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise ConfigError("The --plot file must end in .png, .svg or .pdf.")
-    wanted = plan(for_evaluation(labelled.examples(data, settings)), channels=channels)
+    wanted = plan(for_evaluation(labelled.read(data, settings)), channels=channels)
     setup = Setup.load(settings)
     trials = run_trials(wanted, setup, labelled.cache(cache), track)
     results = {"model": setup.model} | summarise(trials, setup.rules, seed)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from hearsay_engine.wording import counted
 from hearsay_tui.commands import options
 
 if TYPE_CHECKING:
@@ -16,11 +17,25 @@ Cache = Annotated[Path | None, options.folder("--cache", "Where work is kept, to
 Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result.")]
 
 
-def examples(data: list[Path], settings: "Config") -> "list[Example]":
+def read(data: list[Path], settings: "Config") -> "list[Example]":
     from hearsay_engine.labelled.manifest import read_examples
     from hearsay_engine.walk import Ignored
 
     return [example for part in data for example in read_examples(part, Ignored(settings.watch.ignore))]
+
+
+def examples(data: list[Path], settings: "Config") -> "list[Example]":
+    """The rows to train from. Says which of them training will keep back."""
+    from hearsay_engine.labelled.manifest import set_aside
+
+    rows = read(data, settings)
+    if held := set_aside(rows):
+        groups = counted(len({example.group for example in held}), "group")
+        print(
+            f"No row is marked `holdout`, so {counted(len(held), 'file')} in {groups} are kept back for "
+            "`hearsay eval`. To train on all, give every row the split `train`."
+        )
+    return rows
 
 
 def cache(chosen: Path | None) -> Path:
