@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hearsay_engine.registry import check_names
 from hearsay_engine.settings import paths
-from hearsay_engine.settings.reading import Count, Folder, Positive, Section, validate
+from hearsay_engine.settings.reading import Count, Folder, Positive, Section, anchored, validate
 
 
 class Limits(Section):
@@ -106,4 +106,4 @@ def _from_here(value: Any) -> Any:
     """Paths given by the caller start from the working folder, not from the config's."""
     if isinstance(value, list):
         return [_from_here(item) for item in value]
-    return value.expanduser().absolute() if isinstance(value, Path) else value
+    return anchored(value) if isinstance(value, Path) else value

@@ -1,5 +1,7 @@
 """Reads a YAML file over its shipped defaults, and explains what is wrong with it."""
 
+import re
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -8,16 +10,28 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 
 from hearsay_engine.errors import ConfigError
 
+_PASSWORD = re.compile(r"://\S*@")  # In an address. These messages go to the log.
+
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-def _anchored(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or "", path.expanduser()).absolute()
+def anchored(path: Path, base: Path | None = None) -> Path:
+    """Absolute, with `~` expanded. A relative path starts from `base`, or from the working folder."""
+    if "\0" in str(path):
+        raise ConfigError(f"{str(path)!r} is not a path: it holds a NUL.")
+    try:
+        return Path(base or "", path.expanduser()).absolute()
+    except RuntimeError:
+        raise ConfigError(f"{path} cannot be found: {path.parts[0]} is no user's home folder.") from None
 
 
-Folder = Annotated[Path, AfterValidator(_anchored)]
+def _from_config(path: Path, info: ValidationInfo) -> Path:
+    return anchored(path, info.context)
+
+
+Folder = Annotated[Path, AfterValidator(_from_config)]
 Positive = Annotated[float, Field(gt=0, strict=True)]
 Count = Annotated[int, Field(gt=0, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -25,12 +39,50 @@ Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 S = TypeVar("S", bound=Section)
 
 
+class _Loader(yaml.CSafeLoader):
+    """PyYAML keeps the last of two equal keys, and lets Python's own errors out of a bad value."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        self._check_keys(node, set())  # Before `<<` brings in keys that may be overridden.
+        return super().construct_document(node)
+
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError):
+            raise yaml.YAMLError(
+                f"`{node.value}` on line {node.start_mark.line + 1} is not a valid "
+                f"{node.tag.rpartition(':')[2]}. If it is text, put it in quotes."
+            ) from None
+
+    def _check_keys(self, node: yaml.Node, seen: set[yaml.Node]) -> None:
+        if isinstance(node, yaml.ScalarNode) or node in seen:
+            return
+        seen.add(node)
+        if isinstance(node, yaml.SequenceNode):
+            for item in node.value:
+                self._check_keys(item, seen)
+            return
+        lines: dict[str, int] = {}
+        for key, value in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                line = key.start_mark.line + 1
+                if key.value in lines:
+                    raise yaml.YAMLError(
+                        f"`{key.value}` is given twice, on lines {lines[key.value]} and {line}. Keep one."
+                    )
+                lines[key.value] = line
+            self._check_keys(value, seen)
+
+
 def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            values = yaml.load(file, yaml.CSafeLoader)
+            values = yaml.load(file, _Loader)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}.") from error
+    except RecursionError:
+        raise ConfigError(f"{path} is nested too deeply to hold settings.") from None
     except yaml.YAMLError as error:
         raise ConfigError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     if not isinstance(values, dict | None):
@@ -72,4 +124,8 @@ def _explain(model: type[Section], problem: Any) -> str:
         return f"`{key}`: {problem['ctx']['error']}" if key else str(problem["ctx"]["error"])
     if problem["type"] == "missing":
         return f"`{key}` is missing."
-    return f"`{key}` is {problem['input']!r}. {problem['msg']}."
+    shown = _PASSWORD.sub("://", repr(problem["input"]))
+    unquoted = problem["type"] in ("string_type", "path_type") and isinstance(
+        problem["input"], int | float | date
+    )
+    return f"`{key}` is {shown}. {problem['msg']}.{' Put it in quotes.' if unquoted else ''}"
