@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 import yaml
@@ -5,11 +7,11 @@ import yaml
 from hearsay_engine import Engine, load_config
 from hearsay_engine.detectors.second_opinion import synthetic_index
 from hearsay_engine.errors import ModelError
-from hearsay_engine.models.weights import Weights
+from hearsay_engine.models.weights import ECAPA, Weights
 from hearsay_engine.settings.paths import default_weights_dir
 from tests import tiny_models
 from tests.daemons import hearsay
-from tests.sounds import REAL, SYNTHETIC, real_speech, result, seconds
+from tests.sounds import REAL, ROOT, SYNTHETIC, real_speech, result, seconds
 
 FAKE, TRUE = seconds(SYNTHETIC, 0, 4), seconds(REAL, 0, 4)
 
@@ -39,9 +41,10 @@ def test_spectra_is_installed_by_the_command_that_its_sentence_gives(configured,
     assert result(engine.score(FAKE), "second_opinion").status == "skipped"
     source = tiny_models.spectra(tmp_path / "download", 0, per_unit=100)
     hearsay("weights", "second_opinion", "--from", source, "--config", tmp_path / "config.yaml")
-    emphasised = np.r_[FAKE[0], FAKE[1:] - 0.97 * FAKE[:-1]]
-    margin = result(engine.score(FAKE), "second_opinion").features["margin"]
-    assert margin == pytest.approx(100 * np.abs(emphasised).sum() / 64_600, rel=1e-3)
+    short = FAKE[:32_300]  # Looped, it fills Spectra's input twice; zeros would halve the mean.
+    emphasised = np.r_[short[0], short[1:] - 0.97 * short[:-1]]
+    margin = result(engine.score(short), "second_opinion").features["margin"]
+    assert margin == pytest.approx(100 * np.abs(emphasised).mean(), rel=1e-3)
 
 
 def test_a_confident_real_opinion_lowers_the_score(engine, configured, tmp_path):
@@ -104,6 +107,24 @@ def test_ecapa_loads_offline_from_the_weights_folder(engine, configured, tmp_pat
     assert drift.status == "ok", drift.evidence
     assert drift.features["windows"] == builtin.features["windows"]
     assert drift.features["cosine_mean"] != builtin.features["cosine_mean"]
+
+
+@pytest.mark.parametrize("failure", ["ImportError", "OSError"])
+def test_a_model_whose_extra_is_absent_or_broken_is_skipped_with_the_command(
+    configured, tmp_path, monkeypatch, failure
+):
+    folder = tiny_models.classifier(tmp_path / "classifier", ["fake", "real"], [3.0, 1.0])
+    (tmp_path / "download").mkdir()
+    (tmp_path / "download" / "embedding_model.ckpt").write_bytes(b"never read")
+    Weights(tmp_path / "weights").install(ECAPA, tmp_path / "download")
+    engine = configured(second_opinion={"model": str(folder)}, speaker_drift={"embedder": "ecapa"})
+    (tmp_path / "torch.py").write_text(f"raise {failure}('no such library')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "torch")
+    report = engine.score(FAKE)
+    for detector, extra in [("second_opinion", "classifier"), ("speaker_drift", "ecapa")]:
+        assert result(report, detector).status == "skipped"
+        assert f"pip install --editable '{ROOT}[{extra}]'" in result(report, detector).evidence
 
 
 def test_changed_weights_are_refused(tmp_path):

@@ -13,6 +13,7 @@ from hearsay_engine.detectors.availability import optional_weights
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard, moment
 from hearsay_engine.errors import ModelError
+from hearsay_engine.extras import needing
 from hearsay_engine.fusion.logistic import sigmoid
 from hearsay_engine.models.runtime import open_session
 from hearsay_engine.wording import counted
@@ -66,10 +67,10 @@ def _spectra(graph: Path, device: str) -> Margin:
 
     def margin(samples: Samples) -> float:
         emphasised = np.r_[samples[:1], samples[1:] - np.float32(PRE_EMPHASIS) * samples[:-1]]
-        padded = np.pad(emphasised, (0, max(0, SPECTRA_SAMPLES - len(samples))))
-        starts = sorted({0, len(padded) - SPECTRA_SAMPLES})
+        looped = np.resize(emphasised, max(len(samples), SPECTRA_SAMPLES))  # As its authors do.
+        starts = sorted({0, len(looped) - SPECTRA_SAMPLES})
         logits = np.concatenate(
-            [session.run(None, {"wav": padded[None, at : at + SPECTRA_SAMPLES]})[0] for at in starts]
+            [session.run(None, {"wav": looped[None, at : at + SPECTRA_SAMPLES]})[0] for at in starts]
         )
         return float((logits[:, 0] - logits[:, 1]).mean())
 
@@ -77,9 +78,10 @@ def _spectra(graph: Path, device: str) -> Margin:
 
 
 def _classifier(folder: Path, label: str | None) -> Margin:
-    import torch
-    from transformers import AutoFeatureExtractor, AutoModelForAudioClassification
-    from transformers.utils import logging
+    with needing("classifier", "An outside classifier"):
+        import torch
+        from transformers import AutoFeatureExtractor, AutoModelForAudioClassification
+        from transformers.utils import logging
 
     logging.disable_progress_bar()
     model = AutoModelForAudioClassification.from_pretrained(folder).eval()

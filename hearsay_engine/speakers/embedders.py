@@ -7,7 +7,7 @@ import numpy as np
 
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.errors import NotInstalledError
+from hearsay_engine.extras import needing
 from hearsay_engine.models.cards import Model
 from hearsay_engine.models.encoder import Encoder
 
@@ -40,13 +40,10 @@ def projected(model: Model, encoder: Encoder) -> Embedder:
 
 def ecapa(folder: Path) -> Embedder:
     """Built here from the checkpoint alone: SpeechBrain's own loader runs code named in a YAML file."""
-    import torch
-
-    try:
+    with needing("ecapa", "ECAPA"):
+        import torch
         from speechbrain.lobes.features import Fbank
         from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
-    except ImportError as error:
-        raise NotInstalledError("ECAPA needs SpeechBrain; install Hearsay's `ecapa` extra.") from error
 
     state = torch.load(folder / "embedding_model.ckpt", map_location="cpu", weights_only=True)
     width, bands, _ = state["blocks.0.conv.conv.weight"].shape
