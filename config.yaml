@@ -14,8 +14,11 @@ cluster: null       # Address of a Dask scheduler that scores in place of local 
 
 limits:
   max_hours: 12           # Longer recordings are refused.
-  max_gigabytes: 4        # Larger files are refused.
+  max_gigabytes: 4        # Larger files are refused, as are archives that unpack to more.
   max_channels: 16        # Recordings with more channels are refused.
+  max_members: 20000      # Archives and mail that hold more files, of any kind, are refused.
+  max_nesting: 4          # So are deeper ones. A zip attached to a mail is 2 deep.
+  max_mail_megabytes: 150 # Larger mail is refused, because it is parsed in memory.
   worker_gigabytes: 4     # A worker that asks for more memory than this fails its file.
   stall_s: 120            # A worker that makes no progress for this long is killed.
   attempts: 3             # A file that crashes or hangs a worker this often is failed.

@@ -13,6 +13,10 @@ class AudioError(HearsayError):
     """A recording cannot be decoded, or is past a limit."""
 
 
+class LimitError(AudioError):
+    """An archive is past a limit, so none of it is read."""
+
+
 class ModelError(HearsayError):
     """A model or its weights are missing, damaged or do not fit together."""
 

@@ -1,11 +1,9 @@
 """The one decode path: FFmpeg, first audio stream, 16 kHz float32, streamed."""
 
 import os
-import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from io import BufferedReader
 from itertools import groupby
 from typing import IO, Any
 
@@ -14,6 +12,8 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import ArrayLike
 
+from hearsay_engine.archives import open_recording
+from hearsay_engine.archives import open_regular as open_regular
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.source import Source, counted_length_s, describe, missing_from_wav_s
 from hearsay_engine.errors import AudioError
@@ -52,13 +52,6 @@ class _Nameless:
 
     def tell(self) -> int:
         return self._file.tell()
-
-
-def open_regular(path: str | os.PathLike[str]) -> BufferedReader:
-    """Open a file for reading, refusing pipes and devices, which could block for ever."""
-    if not stat.S_ISREG(os.stat(path).st_mode):
-        raise AudioError("This is not a regular file.")
-    return open(path, "rb")
 
 
 @contextmanager
@@ -114,7 +107,7 @@ def decode_mono(file: IO[bytes] | str | os.PathLike[str]) -> Samples:
     """The loudest channel of a recording, whole and in memory."""
     with ExitStack() as stack:
         if isinstance(file, str | os.PathLike):
-            file = stack.enter_context(open_regular(file))
+            file = stack.enter_context(open_recording(file))
         planes = np.concatenate(list(stack.enter_context(open_stream(file)).chunks), axis=1)
     loudest: Samples = planes[planes.var(axis=1).argmax()]
     return loudest

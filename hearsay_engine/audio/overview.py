@@ -1,15 +1,16 @@
 """A recording as a small picture, or a stretch of it as sound, for people to check a report by."""
 
-import hashlib
 import wave
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
+from hearsay_engine.archives import open_recording
 from hearsay_engine.audio import RATE, Samples, spectrum
-from hearsay_engine.audio.decode import open_regular, open_stream
+from hearsay_engine.audio.decode import open_stream
 from hearsay_engine.errors import AudioError
+from hearsay_engine.files import digest_of
 from hearsay_engine.report import Report
 
 RANGE_DB = 60
@@ -50,8 +51,8 @@ def _chunks(report: Report) -> Iterator[tuple[int, Samples]]:
     if report.verdict == "failed" or not report.path:
         raise AudioError("The file could not be decoded.")
     try:
-        with open_regular(report.path) as file:
-            if hashlib.file_digest(file, "sha256").hexdigest() != report.sha256:
+        with open_recording(report.path) as file:
+            if digest_of(file) != report.sha256:
                 raise AudioError("The file has changed since it was scored.")
             with open_stream(file) as stream:
                 offset = 0

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
+from hearsay_engine.archives import open_recording
 from hearsay_engine.audio import RATE, Samples
-from hearsay_engine.audio.decode import Stream, array_stream, open_regular, open_stream
+from hearsay_engine.audio.decode import Stream, array_stream, open_stream
 from hearsay_engine.audio.windows import windows
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector
 from hearsay_engine.errors import AudioError
+from hearsay_engine.files import digest_of
 from hearsay_engine.fusion import defaults
 from hearsay_engine.models.voice import VoiceDetector
 from hearsay_engine.registry import DETECTORS, GATE, check_names
@@ -100,10 +102,10 @@ class _Run:
         self.sha256: str | None = None
 
     def file(self, path: str) -> Report:
-        with open_regular(path) as file:
-            if problem := self.limits.size_problem(os.fstat(file.fileno()).st_size):
+        with open_recording(path, self.engine.config.unpacking) as file:
+            if problem := self.limits.size_problem(file.seek(0, os.SEEK_END)):
                 raise AudioError(problem)
-            self.sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+            self.sha256 = digest_of(file)
             with open_stream(file) as stream:
                 return self._report(stream, self.sha256)
 

@@ -1,8 +1,9 @@
 """The shape of config.yaml. Defaults and their explanations are in that file."""
 
 import os
+from dataclasses import fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -10,11 +11,17 @@ from hearsay_engine.registry import check_names
 from hearsay_engine.settings import paths
 from hearsay_engine.settings.reading import Count, Folder, Positive, Section, anchored, validate
 
+if TYPE_CHECKING:
+    from hearsay_engine.archives import Unpacking
+
 
 class Limits(Section):
     max_hours: Positive
     max_gigabytes: Positive
     max_channels: Count
+    max_members: Count
+    max_nesting: Count
+    max_mail_megabytes: Positive
     worker_gigabytes: Positive
     stall_s: Positive
     attempts: Count
@@ -70,6 +77,13 @@ class Config(Section):
     watch: Watch
     speaker_drift: SpeakerDrift
     second_opinion: SecondOpinion
+
+    @property
+    def unpacking(self) -> "Unpacking":
+        from hearsay_engine.archives import Unpacking  # Most commands never need the parsers.
+
+        limits = self.limits.model_dump(include={field.name for field in fields(Unpacking)})
+        return Unpacking(**limits, ignore=tuple(self.watch.ignore), folder=str(self.state_dir))
 
     def as_options(self, file: Path | None) -> list[str | Path]:
         """Command-line options that give another process these paths, wherever it starts."""
