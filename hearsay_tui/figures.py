@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hearsay_engine.wording import listed, plain
+from hearsay_engine.wording import counted, listed, plain
 
 Figures = Mapping[str, Any]
 
@@ -11,8 +11,11 @@ _COLUMNS = {
     "files": ("files", ",d"),
     "eer": ("EER", ".1%"),
     "min_dcf": ("minDCF", ".3f"),
+    "cllr": ("Cllr", ".3f"),
     "false_alarms": ("false alarms", ".1%"),
     "recall": ("recall", ".1%"),
+    "fakes_called_real": ("fakes `real`", ".1%"),
+    "real_uncertain": ("real `uncertain`", ".1%"),
     "cost": ("cost at flag", ".3f"),
     "gated": ("gated", ".1%"),
     "mean_shift": ("mean shift", "+.3f"),
@@ -22,6 +25,7 @@ _COLUMNS = {
 }
 _BREAKDOWNS = {
     "voters": "Each voter alone",
+    "routes": "By route",
     "channels": "By channel",
     "lengths": "By length",
     "corpora": "By real corpus",
@@ -32,20 +36,38 @@ _BREAKDOWNS = {
 
 def print_evaluation(results: Figures, flag: float) -> None:
     overall = results["overall"]
-    print(f"Model {results['model']}, {overall['files']:,} speech files, flag at {flag:g}.")
-    for key, (low, high) in results["intervals"].items():
-        title, layout = _COLUMNS[key]
-        print(f"  {title:<13}{overall[key]:>7{layout}}   95% interval {low:{layout}} to {high:{layout}}")
-    print(f"  Expected calibration error {overall['ece']:.3f}")
+    print(f"Model {results['model']}, {counted(overall['files'], 'speech file')}, flag at {flag:g}.")
+    for note in results["notes"]:
+        print(plain(note))
+    for key, (title, layout) in _COLUMNS.items():
+        if key in overall and key not in ("files", "gated"):
+            bounds = " to ".join(format(bound, layout) for bound in results["intervals"].get(key, ()))
+            print(f"  {title:<17}{overall[key]:>7{layout}}{bounds and f'   95% interval {bounds}'}")
+    if "ece" in overall:
+        print(f"  Expected calibration error {overall['ece']:.3f}")
     if same := results["same_page"]:
         print(f"  On pages that have both classes: EER {same['eer']:.1%}, {same['files']:,} files")
+    if edits := results["edits"]:
+        print(
+            f"  Of {counted(edits['files'], 'edited file')}: {edits['recall']:.1%} flagged, "
+            f"{edits['placed']:.1%} flagged and placed"
+        )
     print(
         f"  Gated: {listed(f'{share:.1%} of {label}' for label, share in sorted(results['gated'].items()))}"
     )
     if failed := results["failed"]:
         print(f"  Failed, and counted as not flagged: {listed(map(plain, failed), most=5)}")
-    for key, title in _BREAKDOWNS.items():
-        _table(title, results[key])
+    tables = [(title, results[key]) for key, title in _BREAKDOWNS.items()]
+    tables += [(f"By {name}", rows) for name, rows in results["by"].items()]
+    tables += [(f"Routes, by {name}", rows) for name, rows in results["routes_by"].items()]
+    for title, rows in tables:
+        if rows and (title != _BREAKDOWNS["channels"] or len(rows) > 1):
+            _table(plain(title), rows)
+    for key, errors in results["worst"].items():
+        if errors:
+            print(f"\nWorst {key.replace('_', ' ')}")
+        for error in errors:
+            print(plain("  {score:.3f} {verdict:<9} {path} ({source}, {condition})".format_map(error)))
 
 
 def print_training(results: Figures) -> None:

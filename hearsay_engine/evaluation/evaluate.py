@@ -1,133 +1,102 @@
-"""`hearsay eval`: error rates overall, with intervals, and broken down."""
+"""`hearsay eval`'s figures: error rates overall, with intervals, and broken down."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from hearsay_engine.errors import TrainingError
-from hearsay_engine.evaluation.trials import CHANNELS, CLEAN, SHORTCUTS, Trial
-from hearsay_engine.fusion.logistic import Floats
+from hearsay_engine.evaluation.conditions import CHANNELS, CLEAN, SHORTCUTS
+from hearsay_engine.evaluation.rates import Figures, arrays, both_classes, intervals, rates
+from hearsay_engine.evaluation.routes import ROUTES
+from hearsay_engine.evaluation.trials import Trial
 from hearsay_engine.grouping import grouped
 from hearsay_engine.labelled import metrics
-from hearsay_engine.labelled.manifest import NONSPEECH, REAL, SYNTHETIC, Example
-from hearsay_engine.settings.rules import Rules
+from hearsay_engine.labelled.manifest import NONSPEECH
 
-RESAMPLES = 500
-SHORTCUT_FILES = 120
 LENGTHS = {"under 2.5 s": 2.5, "2.5 to 3.5 s": 3.5, "3.5 to 10 s": 10, "10 to 60 s": 60, "longer": np.inf}
-
-Figures = dict[str, Any]
-
-
-def plan(examples: Sequence[Example], *, channels: bool) -> list[tuple[Example, str]]:
-    speech = [example for example in examples if example.label != NONSPEECH]
-    if len({example.label for example in speech}) < 2:
-        raise TrainingError("Evaluation needs both real and synthetic speech.")
-    wanted = [(example, CLEAN) for example in examples]
-    sample = speech[:: -(-len(speech) // SHORTCUT_FILES)]
-    wanted += [(example, name) for name in SHORTCUTS for example in sample]
-    return wanted + [(example, name) for name in CHANNELS if channels for example in speech]
+PLACED_S = 0.5  # An edit is placed if a suspect stretch starts and ends this close to it.
+TOGETHER = "together"
 
 
-def summarise(trials: Sequence[Trial], rules: Rules, seed: int) -> Figures:
+def summarise(
+    trials: Sequence[Trial], prior: float, seed: int, by: Sequence[str] = (), worst: int = 5
+) -> Figures:
     """Gated and failed speech stays in every figure, with its low score: it is a fake not caught."""
-    by_condition = grouped((t for t in trials if t.example.label != NONSPEECH), lambda t: t.condition)
-    clean = by_condition[CLEAN]
+
+    def each(some: Iterable[Trial], key: Callable[[Trial], str]) -> Figures:
+        groups = sorted(grouped(some, key).items(), key=lambda item: (-len(item[1]), item[0]))
+        return {name: rates(own, prior) for name, own in groups}
+
+    def by_column(some: Sequence[Trial], name: str) -> Figures:
+        return each(some, lambda trial: trial.example.column(name) or "(empty)")
+
+    speech = [trial for trial in trials if trial.example.label != NONSPEECH]
+    under = grouped(speech, lambda trial: trial.condition)
+    clean, routed = under[CLEAN], [trial for trial in speech if trial.condition in ROUTES]
+    # Where only a sample was changed, it is compared with the same files as they are.
+    sampled = {trial.example for trial in speech if trial.condition in ROUTES | CHANNELS}
+    under[CLEAN] = [trial for trial in clean if trial.example in sampled] or clean
+    under[TOGETHER] = routed
     pages = grouped(clean, lambda trial: trial.example.page)
-    mixed = [
-        t for page, own in pages.items() if page and len({t.example.label for t in own}) > 1 for t in own
-    ]
-    scores, labels = _arrays(clean)
+    mixed = [t for page, own in pages.items() if page and both_classes(arrays(own)[1]) for t in own]
+    scores, labels = arrays(clean)
+    as_given = [trial for trial in trials if trial.condition == CLEAN]
     return {
-        "overall": _rates(clean) | {"ece": metrics.calibration_error(scores, labels, rules.fusion.prior)},
-        "intervals": _intervals(clean, seed),
-        "same_page": _rates(mixed) if mixed else None,
+        "overall": rates(clean, prior)
+        | ({"ece": metrics.calibration_error(scores, labels, prior)} if both_classes(labels) else {}),
+        "intervals": intervals(clean, seed),
+        "same_page": rates(mixed, prior) if mixed else None,
+        "edits": _edits(clean),
         "voters": _voters(clean),
-        "channels": {name: _rates(by_condition[name]) for name in (CLEAN, *CHANNELS) if name in by_condition},
-        "lengths": _each(clean, lambda t: next(name for name, top in LENGTHS.items() if t.duration_s < top)),
-        "corpora": _each((t for t in clean if t.example.label == REAL), lambda t: t.example.source),
-        "generators": _each((t for t in clean if t.example.label == SYNTHETIC), lambda t: t.example.source),
-        "shortcuts": {name: _moved(clean, by_condition[name]) for name in SHORTCUTS},
-        "gated": {
-            label: float(np.mean([trial.verdict == "gated" for trial in own]))
-            for label, own in grouped(
-                (t for t in trials if t.condition == CLEAN), lambda t: t.example.label
-            ).items()
-        },
-        "failed": [str(t.example.path) for t in trials if t.verdict == "failed" and t.condition == CLEAN],
+        "routes": {n: rates(under[n], prior) for n in (CLEAN, *ROUTES, TOGETHER) if routed and n in under},
+        "channels": {name: rates(under[name], prior) for name in (CLEAN, *CHANNELS) if name in under},
+        "lengths": each(clean, lambda t: next(name for name, top in LENGTHS.items() if t.duration_s < top)),
+        "corpora": by_column([trial for trial in clean if not trial.synthetic], "source"),
+        "generators": by_column([trial for trial in clean if trial.synthetic], "source"),
+        "by": {name: by_column(clean, name) for name in by},
+        "routes_by": {name: by_column(routed, name) for name in by if routed},
+        "shortcuts": {name: _moved(clean, under[name]) for name in SHORTCUTS if name in under},
+        "gated": {label: own["gated"] for label, own in by_column(as_given, "label").items()},
+        "failed": [str(trial.example.path) for trial in as_given if trial.verdict == "failed"],
+        "worst": _worst([trial for trial in speech if trial.condition not in SHORTCUTS], worst),
     }
-
-
-def draw_det(trials: Sequence[Trial], target: Path) -> None:
-    from matplotlib.figure import Figure
-    from scipy.special import ndtri
-
-    figure = Figure(figsize=(5.5, 5), layout="constrained")
-    axes, ticks = figure.subplots(), np.array([0.2, 0.5, 1, 2, 5, 10, 20, 40, 60, 80])
-    speech = (t for t in trials if t.example.label != NONSPEECH and t.condition not in SHORTCUTS)
-    for name, own in grouped(speech, lambda trial: trial.condition).items():
-        axes.plot(
-            *(ndtri(rate.clip(1e-4, 1 - 1e-4)) for rate in metrics.error_curve(*_arrays(own))), label=name
-        )
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks(ndtri(ticks / 100), [f"{tick:g}" for tick in ticks])
-    limits = ndtri(0.001), ndtri(0.85)
-    axes.set(xlim=limits, ylim=limits, xlabel="Real speech flagged (%)", ylabel="Synthetic speech missed (%)")
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(target, dpi=110)
-
-
-def _each(trials: Iterable[Trial], key: Callable[[Trial], str]) -> Figures:
-    groups = sorted(grouped(trials, key).items(), key=lambda item: (-len(item[1]), item[0]))
-    return {name: _rates(own) for name, own in groups}
-
-
-def _arrays(trials: Sequence[Trial]) -> tuple[Floats, metrics.Labels]:
-    return np.array([t.score for t in trials]), np.array([t.example.label == SYNTHETIC for t in trials])
-
-
-def _rates(trials: Sequence[Trial]) -> Figures:
-    scores, labels = _arrays(trials)
-    verdicts = np.array([trial.verdict for trial in trials])
-    rates: Figures = {"files": len(trials), "gated": float(np.mean(verdicts == "gated"))}
-    for name, side in (("false_alarms", ~labels), ("recall", labels)):
-        if side.any():
-            rates[name] = float(np.mean(verdicts[side] == "synthetic"))
-    return rates | metrics.summary(scores, labels) if 0 < labels.sum() < len(labels) else rates
 
 
 def _voters(trials: Sequence[Trial]) -> Figures:
-    _, labels = _arrays(trials)
-    names = Counter(name for trial in trials for name in trial.voters)
-    return {n: metrics.summary(np.array([t.voters.get(n, 0) for t in trials]), labels) for n in names}
+    """Each on the files that it scored."""
+    found = {}
+    for name in dict.fromkeys(name for trial in trials for name in trial.voters):
+        own = [trial for trial in trials if name in trial.voters]
+        if both_classes(labels := arrays(own)[1]):
+            scores = np.array([trial.voters[name] for trial in own])
+            found[name] = {"files": len(own)} | metrics.summary(scores, labels)
+    return found
 
 
-def _intervals(trials: Sequence[Trial], seed: int) -> Figures:
-    """95% intervals from resampling whole groups, since clips of one group err together."""
-    random = np.random.default_rng(seed)
-    sides = [
-        list(grouped(own, lambda trial: trial.example.group).values())
-        for own in grouped(trials, lambda trial: trial.example.label).values()
-    ]
-    draws = [
-        _rates(
-            [
-                t
-                for groups in sides
-                for at in random.integers(len(groups), size=len(groups))
-                for t in groups[at]
-            ]
-        )
-        for _ in range(RESAMPLES)
-    ]
-    return {
-        name: np.percentile([draw[name] for draw in draws], [2.5, 97.5]).tolist()
-        for name in ("eer", "min_dcf", "false_alarms", "recall")
-    }
+def _edits(trials: Sequence[Trial]) -> Figures | None:
+    edits = [(trial, np.array(trial.example.edit_s)) for trial in trials if trial.example.edit_s]
+    flagged = [(trial, edit) for trial, edit in edits if trial.verdict == "synthetic"]
+    placed = sum(
+        any(np.abs(edit - stretch).max() <= PLACED_S + 1e-9 for stretch in trial.stretches)
+        for trial, edit in flagged
+    )
+    if not edits:
+        return None
+    return {"files": len(edits), "recall": len(flagged) / len(edits), "placed": placed / len(edits)}
+
+
+def _worst(trials: Sequence[Trial], count: int) -> Figures:
+    """The wrong verdicts that were surest. A file is named once, under the condition that was worst."""
+    false_alarms = [t for t in trials if not t.synthetic and t.verdict == "synthetic"]
+    misses = [t for t in trials if t.synthetic and t.verdict != "synthetic"]
+    found = {}
+    for name, wrong in (("false_alarms", false_alarms), ("misses", misses)):
+        wrong.sort(key=lambda trial: trial.score if trial.synthetic else -trial.score)
+        found[name] = [
+            {"path": str(t.example.path), "source": t.example.source, "condition": t.condition}
+            | {"verdict": t.verdict, "score": t.score}
+            for t, *_ in list(grouped(wrong, lambda trial: trial.example.path).values())[:count]
+        ]
+    return found
 
 
 def _moved(clean: Sequence[Trial], changed: Sequence[Trial]) -> Figures:
