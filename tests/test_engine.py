@@ -89,6 +89,14 @@ def test_a_run_with_no_voter_is_unscored(engine):
     assert (report.verdict, report.score, report.flagged) == ("unscored", None, False)
 
 
+def test_when_the_gate_cannot_measure_speech_is_still_judged_and_silence_is_not(engine, monkeypatch):
+    expected = engine.score(CLIP).score
+    monkeypatch.setattr(engine.detector("speech_gate"), "measure", lambda clip: 1 / 0)
+    spoken, silent = engine.score(CLIP), engine.score(silence(2))
+    assert (result(spoken, "speech_gate").status, spoken.score) == ("error", expected)
+    assert (result(silent, "speech_gate").status, silent.verdict) == ("error", "failed")
+
+
 def test_an_unknown_detector_is_refused_with_the_choices(engine):
     with pytest.raises(HearsayError, match=r"probe\b.*Allowed: speech_gate"):
         engine.score(CLIP, detectors=["probe"])
