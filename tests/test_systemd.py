@@ -1,5 +1,6 @@
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -47,8 +48,50 @@ def test_the_sandbox_opens_only_for_what_the_rules_need(site):
     site.triage(actions={"post": {"verdicts": ["real"], **post}, "keep": {"verdicts": ["real"], **keep}})
     text = installed(site, "--system").read_text()
     assert "PrivateNetwork=no" in text
-    assert f"ReadWritePaths={site.state} /srv/flagged" in text
+    assert f"ReadWritePaths={site.state} -/srv/flagged" in text
     assert exposure(installed(site, "--system")) <= 3
+
+
+def setting(unit, key):
+    return re.search(f"^{key}=(.*)", unit.read_text(), re.MULTILINE)[1]
+
+
+def stand_in(site, program, script):
+    """An environment in which `program` runs `script`."""
+    (site.root / program).write_text(f"#!/bin/sh\n{script}\n")
+    (site.root / program).chmod(0o755)
+    return os.environ | {"PATH": f"{site.root}:{os.environ['PATH']}", "XDG_CONFIG_HOME": str(site.root)}
+
+
+def test_the_unit_makes_a_missing_state_folder_and_leaves_one_that_exists(site):
+    state = site.root / "far away" / "$tate"
+    site.configure(state_dir=str(state))
+    unit = installed(site, "--system")
+    assert setting(unit, "TimeoutStartSec") == "infinity"
+    outside_the_sandbox, command = setting(unit, "ExecStartPre").split("+", 1)
+    assert outside_the_sandbox == ""
+    command = shlex.split(command.replace("$$", "$").replace("-o hearsay -g hearsay", ""))
+    subprocess.run(command, check=True)
+    assert state.stat().st_mode & 0o7777 == 0o2770
+    state.chmod(0o700)
+    subprocess.run(command, check=True)
+    assert state.stat().st_mode & 0o777 == 0o700
+
+
+def test_install_names_the_folders_that_the_service_could_not_write(site):
+    site.state.mkdir(0o755)
+    site.triage(actions={"keep": {"verdicts": ["real"], "copy_to": "/no/such"}})
+    said = site.run("service", "install", "--system", "--to", site.root).stdout
+    assert f"write to {site.state}," in said
+    assert "write to /no/such," in said
+
+
+@pytest.mark.parametrize(("code", "said"), [(0, "Turned on lingering"), (1, "sudo loginctl enable-linger")])
+def test_a_user_unit_outlives_the_login(site, code, said):
+    env = stand_in(site, "loginctl", f'echo "$@" > {site.root}/asked; exit {code}')
+    assert said in site.run("service", "install", "--user", env=env).stdout
+    assert f"enable-linger {os.getuid()}" in (site.root / "asked").read_text()
+    assert setting(site.root / "systemd/user/hearsay.service", "TimeoutStartSec") == "infinity"
 
 
 def test_ready_watchdog_reload_and_stop_are_announced(site):

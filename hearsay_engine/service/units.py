@@ -1,8 +1,10 @@
 """Fills in the systemd units with this installation's paths."""
 
+import os
 import pwd
-import stat
+import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from hearsay_engine.errors import ConfigError
@@ -19,26 +21,40 @@ def render_unit(config: Config, config_file: Path | None, triage: Triage, *, sys
     """The shipped unit, with its sandbox opened only as far as the settings need."""
     python = Path(sys.executable)
     command = [python, "-P", "-m", "hearsay_tui", "daemon", *config.as_options(config_file)]
-    settings = {"ExecStart": " ".join(_quoted(part).replace("$", "$$") for part in command)}
+    settings = {"ExecStart": " ".join(map(_argument, command))}
+    template = (SHIPPED / "systemd" / ("system" if system else "user") / UNIT).read_text()
     actions = triage.actions.values()
     if config.cluster or any(action.webhook for action in actions):
         settings["RestrictAddressFamilies"] = "AF_UNIX AF_INET AF_INET6"
         settings |= {"PrivateNetwork": "no", "IPAddressDeny": ""}
     if system:
-        written = [config.state_dir, *(action.copy_to for action in actions if action.copy_to)]
-        used = [part for part in command if isinstance(part, Path)] + [*written, python.resolve(), SHIPPED]
-        settings["ReadWritePaths"] = " ".join(map(_quoted, written))
+        state, copies = config.state_dir, _copy_folders(triage)
+        used = [part for part in command if isinstance(part, Path)] + [*copies, SHIPPED]
+        used += [Path(action.command[0]) for action in actions if action.command]
+        used += [path.resolve() for path in used if path.is_absolute()]
+        make_state = template.partition("ExecStartPre=")[2].partition(str(SYSTEM_STATE))[0]
+        settings["ExecStartPre"] = make_state + _argument(state)
+        settings["RequiresMountsFor"] = _quoted(state)
+        # With "-", a missing copy folder fails its own action and not the whole service.
+        settings["ReadWritePaths"] = " ".join(map(_quoted, [state, *(f"-{path}" for path in copies)]))
         if any(path.is_relative_to(home) for path in used for home in _HOMES):
             settings["ProtectHome"] = "read-only"
         if any(path.is_relative_to(shared) for path in used for shared in ("/tmp", "/var/tmp")):
             settings["PrivateTmp"] = "no"
         if config.device == "cuda":
             settings["PrivateDevices"] = "no"
-    template = SHIPPED / "systemd" / ("system" if system else "user") / UNIT
     return "".join(
         f"{key}={settings[key]}\n" if (key := line.partition("=")[0]) in settings else line
-        for line in template.read_text().splitlines(keepends=True)
+        for line in template.splitlines(keepends=True)
     )
+
+
+def _copy_folders(triage: Triage) -> list[Path]:
+    return [action.copy_to for action in triage.actions.values() if action.copy_to]
+
+
+def _argument(value: object) -> str:
+    return _quoted(value).replace("$", "$$")
 
 
 def _quoted(value: object) -> str:
@@ -49,26 +65,45 @@ def _quoted(value: object) -> str:
     return f'"{escaped}"' if set(text) & set(" '\"\\;") else escaped
 
 
-def closed_to_service(config: Config, config_file: Path | None) -> list[Path]:
-    """What the system service needs and, going by owners and modes, could not reach."""
-
-    def closed(path: Path) -> bool:
-        status = path.stat()
-        wanted = stat.S_IXOTH if path.is_dir() else stat.S_IROTH
-        ours = {status.st_uid, status.st_gid} & _service_ids()
-        return not ours and not status.st_mode & wanted
-
-    needed = [Path(sys.executable), SHIPPED, config.weights_dir, *config.inboxes, config_file]
+def obstacles(config: Config, config_file: Path | None, triage: Triage) -> list[str]:
+    """What the system service needs to do and, going by owners and modes, could not."""
+    read = [Path(sys.executable), SHIPPED, config.weights_dir, *config.inboxes, config_file]
+    written = _copy_folders(triage)
+    state = config.state_dir
+    nearest = next(filter(os.path.exists, state.parents))
+    made_by_unit = state == SYSTEM_STATE or (not os.path.exists(state) and _reachable(nearest, os.X_OK))
+    if not made_by_unit:
+        written.append(state)
     return [
-        path
-        for path in needed
-        if path and (not path.exists() or any(map(closed, [path.resolve(), *path.resolve().parents])))
+        *(f"read {path}" for path in read if path and not _reachable(path, os.R_OK)),
+        *(f"write to {path}" for path in written if not _reachable(path, os.W_OK)),
     ]
 
 
-def _service_ids() -> set[int]:
+def _reachable(path: Path, access: int) -> bool:
+    uid, groups = _service_ids()
+
+    def allows(part: Path, wanted: int) -> bool:
+        status = part.stat()
+        shift = 6 if status.st_uid == uid else 3 if status.st_gid in groups else 0
+        return bool(status.st_mode >> shift & wanted)
+
+    if not os.path.exists(path):
+        return False
+    return allows(path, access) and all(allows(parent, os.X_OK) for parent in path.resolve().parents)
+
+
+def _service_ids() -> tuple[int | None, list[int]]:
     try:
         user = pwd.getpwnam("hearsay")
     except KeyError:
-        return set()
-    return {user.pw_uid, user.pw_gid}
+        return None, []
+    return user.pw_uid, os.getgrouplist(user.pw_name, user.pw_gid)
+
+
+def linger() -> bool:
+    """Have systemd keep this user's services running from boot, logged in or not. Whether it will."""
+    with suppress(OSError):
+        command = ["loginctl", "--no-ask-password", "enable-linger", str(os.getuid())]
+        return subprocess.run(command, capture_output=True).returncode == 0
+    return False

@@ -42,7 +42,7 @@ class Worker:
                 env=os.environ | _ENVIRONMENT,
             )
         try:
-            model = self._ask(self._setup, _START_S)
+            model = self._ask(self._setup, max(_START_S, self._setup.config.limits.stall_s))
         except HearsayError as error:
             self.kill()  # Not the fault of any file, so no file's attempts are used up.
             raise ModelError(f"Scoring cannot start: {error}") from error

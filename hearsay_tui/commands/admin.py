@@ -75,11 +75,12 @@ def install(
     config: options.ConfigFile = None,
 ) -> None:
     """Write a systemd unit with this installation's paths."""
+    import getpass
     import os
 
     import platformdirs
 
-    from hearsay_engine.service.units import SYSTEM_STATE, UNIT, closed_to_service, render_unit
+    from hearsay_engine.service.units import SYSTEM_STATE, UNIT, linger, obstacles, render_unit
     from hearsay_engine.settings import paths
     from hearsay_engine.settings.config import find_config
     from hearsay_engine.workers.jobs import Setup
@@ -96,9 +97,15 @@ def install(
     except OSError as error:
         raise ConfigError(f"Cannot write to {folder}: {error.strerror}. Use sudo, or --user.") from error
     systemctl = "systemctl" if system else "systemctl --user"
-    print(f"Wrote {folder / UNIT}. Next:")
+    print(f"Wrote {folder / UNIT}.")
+    lingers = not system and not to and linger()
+    if lingers:
+        print("Turned on lingering, so that it starts at boot and goes on when you log out.")
+    print("Next:")
+    if not system and not lingers:
+        print(f"  sudo loginctl enable-linger {getpass.getuser()}    # Or it stops when you log out.")
     if system:
         print(f"  systemd-sysusers {paths.SHIPPED / 'systemd' / 'sysusers.conf'}")
     print(f"  {systemctl} daemon-reload\n  {systemctl} enable --now hearsay")
-    for path in closed_to_service(settings, file) if system else []:
-        print(f"First let the user hearsay read {path}, or the service will not work.")
+    for need in obstacles(settings, file, setup.rules.triage) if system else []:
+        print(f"First let the user hearsay {need}, or the service will not work.")
