@@ -1,100 +1,142 @@
-"""Is 8 s of synthetic speech found in 1 to 10 real minutes, and are real minutes left alone?
+"""Is 8 s of synthetic speech found in minutes of real speech, and is up to an hour of real speech left alone?
 
-    python -m benchmarks.long_recordings MANIFEST
+    python -m benchmarks.long_recordings MANIFEST... [--windows 500] [--split holdout]
 
-The engine scores each minute of a recording independently, so minutes are scored once and then
-assembled many ways, and each assembly is judged by the engine's own rule. The continuous speech
-needs Debian's festvox-ru and codec2-examples.
+A pool of pieces is scored once: half minutes of one real source, and synthetic passages with a little real
+speech on each side, both plain and under music. Recordings are then assembled from the pieces' windows,
+and judged by the engine's own rule. The pool's size limits the precision, not the number of recordings:
+an hour repeats the pool several times, so it cannot hold a rarer false alarm than the pool does.
 """
 
-import sys
-from types import SimpleNamespace
+import argparse
+from itertools import cycle
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.recordings import RUSSIAN, endless, examples_of, share, take
+from benchmarks.recordings import endless, examples_of, take
 from hearsay_engine import Engine
-from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Span
-from hearsay_engine.audio.decode import decode_mono
-from hearsay_engine.audio.windows import BLOCK_S
+from hearsay_engine.evaluation.choosing import music_in
+from hearsay_engine.evaluation.music import backing
+from hearsay_engine.evaluation.signals import over
 from hearsay_engine.fusion import defaults
 from hearsay_engine.fusion.logistic import logit
 from hearsay_engine.grouping import grouped
+from hearsay_engine.labelled.metrics import binomial_interval
 from hearsay_engine.registry import VOTERS
+from hearsay_engine.report import Report
 
-PASSAGE_S, RECORDINGS = 8, 1000
-DOUBTFUL = "wild-prompt"  # Labelled real, but the corpus warns that it may hold synthetic voices.
-engine, random = Engine(), np.random.default_rng(0)
-
-
-def scored(samples):
-    return engine.score(samples, detectors=VOTERS).segments
+REAL_S, PASSAGE_S, AROUND_S = 30, 8, 6
+RECORDINGS = 300
+SHARES = {"plain": (0.35, 0.2), "under music": (0.25, 0.2)}  # Of the windows: real pieces, and passages.
 
 
-def judged(minutes):
-    """Whether these minutes, end to end, are flagged; and the suspect stretches."""
-    rules = engine.context.rules
-    placed = [(BLOCK_S * number, s) for number, segments in enumerate(minutes) for s in segments]
-    spans = [Span(offset + s.start_s, offset + s.end_s) for offset, s in placed]
-    chances = [(s.score - defaults.JUDGED_FLOOR) / (1 - defaults.JUDGED_FLOOR) for _, s in placed]
-    ratios = np.array([logit(min(max(p, 1e-6), 1 - 1e-6)) for p in chances]) - logit(rules.fusion.prior)
-    judgement = engine.context.fusion.judge(spans, ratios)
+class Piece(NamedTuple):
+    report: Report
+    passage_s: float | None = None  # Where the synthetic passage starts.
+
+
+class Pool:
+    def __init__(self, engine, examples, under_music, random):
+        self.engine, self.under_music, self.random = engine, under_music, random
+        self.music = music_in(examples) if under_music else []
+        self.real, self.synthetic = (self._sources(examples, label) for label in ("real", "synthetic"))
+
+    def fill(self, make, windows):
+        pieces = []
+        while windows > 0:
+            pieces.append(make())
+            windows -= max(1, len(pieces[-1].report.segments))
+        return pieces
+
+    def real_piece(self):
+        return Piece(self._scored(take(next(self.real), REAL_S)))
+
+    def planted_piece(self):
+        host, before_s = next(self.real), self.random.uniform(1, AROUND_S - 1)
+        parts = take(host, before_s), take(next(self.synthetic), PASSAGE_S), take(host, AROUND_S - before_s)
+        return Piece(self._scored(np.concatenate(parts)), before_s)
+
+    def _sources(self, examples, label):
+        """Each source's clips in turn, so that a small pool still hears as many as it can."""
+        sources = grouped((e for e in examples if e.label == label and not e.edit_s), lambda e: e.source)
+        streams = [endless(own, self.random) for own in sources.values()]
+        return cycle([streams[index] for index in self.random.permutation(len(streams))])
+
+    def _scored(self, samples):
+        if self.under_music:
+            samples = over(
+                samples, backing(len(samples), self.music, self.random), self.random.uniform(10, 20)
+            )
+        return self.engine.score(samples, detectors=VOTERS)
+
+
+def judged(engine, pieces):
+    """Whether these pieces, end to end, are flagged; and the suspect stretches."""
+    rules, spans, ratios, offset_s = engine.context.rules, [], [], 0
+    for piece in pieces:
+        for segment in piece.report.segments:
+            spans.append(Span(offset_s + segment.start_s, offset_s + segment.end_s))
+            chance = (segment.score - defaults.JUDGED_FLOOR) / (1 - defaults.JUDGED_FLOOR)
+            ratios.append(logit(min(max(chance, 1e-6), 1 - 1e-6)) - logit(rules.fusion.prior))
+        offset_s += piece.report.duration_s
+    if not spans:
+        return False, []
+    judgement = engine.context.fusion.judge(spans, np.array(ratios))
     return defaults.judged_score(judgement.probability) > rules.triage.flag_above, judgement.suspects
 
 
-def assembled(minutes, count):
-    return [minutes[index] for index in random.choice(len(minutes), min(count, len(minutes)), replace=False)]
+def drawn(pieces, minutes, random):
+    """A recording whose length is in the range `minutes`. No piece recurs until all have been used."""
+    order = np.resize(random.permutation(len(pieces)), round(random.uniform(*minutes) * 60 / REAL_S))
+    return [pieces[index] for index in order]
 
 
-def false_alarms(minutes):
-    return [judged(assembled(minutes, random.integers(1, 11)))[0] for _ in range(RECORDINGS)]
+def found(engine, planted, real, random):
+    """Flagged, with a stretch that holds half of the passage and is at most twice its length."""
+    around = drawn(real, (1, 10), random)
+    at = random.integers(len(around) + 1)
+    flagged, suspects = judged(engine, [*around[:at], planted, *around[at:]])
+    start_s = sum(piece.report.duration_s for piece in around[:at]) + planted.passage_s
+    return flagged and any(
+        min(span.end_s, start_s + PASSAGE_S) - max(span.start_s, start_s) >= PASSAGE_S / 2
+        and span.length_s <= 2 * PASSAGE_S
+        for span in suspects
+    )
 
 
-def main(manifest):
-    by_label = grouped(examples_of(manifest), lambda example: example.label)
-    real = endless(by_label["real"], random)
-    minutes = [scored(take(real, BLOCK_S)) for _ in range(34)]
-    print(f"All real, mixed clips: flagged {share(false_alarms(minutes))}", flush=True)
+def measure(engine, real, planted, random):
+    rounds = -(-RECORDINGS // len(planted))
+    hits = np.mean([found(engine, piece, real, random) for piece in planted * rounds])
+    low, high = binomial_interval(round(hits * len(planted)), len(planted))
+    print(f"  A passage in 1 to 10 minutes: {hits:.0%} flagged and placed ({low:.0%} to {high:.0%} at 95%)")
+    for minutes in ((1, 10), (10, 60)):
+        flags = [judged(engine, drawn(real, minutes, random))[0] for _ in range(RECORDINGS)]
+        print(f"  All real, {minutes[0]} to {minutes[1]} minutes, mixed: {np.mean(flags):.1%} flagged")
+    alone = sum(judged(engine, drawn([piece], (60, 60), random))[0] for piece in real)
+    print(f"  All real, one piece repeated for an hour: {alone} of {len(real)} flagged")
+    # Assembling is sound only while a verdict follows from the windows' scores.
+    if differing := sum(judged(engine, [piece])[0] != piece.report.flagged for piece in real + planted):
+        print(f"  Doubtful: the engine's own flag differs from its windows' on {differing} pieces")
 
-    generators, planted = grouped(by_label["synthetic"], lambda example: example.source), []
-    for index in random.choice(len(by_label["synthetic"]), 60, replace=False):
-        passage = take(endless(generators[by_label["synthetic"][index].source], random), PASSAGE_S)
-        start_s = random.uniform(0, BLOCK_S - PASSAGE_S)
-        around = np.split(take(real, BLOCK_S - PASSAGE_S), [int(start_s * RATE)])
-        planted.append((start_s, scored(np.r_[around[0], passage, around[1]])))
-    hits = []
-    for number in range(RECORDINGS):
-        (start_s, segments), others = (
-            planted[number % len(planted)],
-            assembled(minutes, random.integers(10)),
-        )
-        at = random.integers(len(others) + 1)
-        flagged, suspects = judged([*others[:at], segments, *others[at:]])
-        start_s += at * BLOCK_S
-        overlaps = (
-            (min(s.end_s, start_s + PASSAGE_S) - max(s.start_s, start_s), s.length_s) for s in suspects
-        )
-        hits.append(flagged and any(both >= 2 and length <= 2 * PASSAGE_S for both, length in overlaps))
-    print(f"One of {len(planted)} passages: flagged and placed {share(hits)}", flush=True)
 
-    sources = {
-        name: own for name, own in grouped(by_label["real"], lambda e: e.source).items() if len(own) > 100
-    }
-    sources["festvox-ru, one reader"] = [SimpleNamespace(path=file) for file in sorted(RUSSIAN.glob("*.wav"))]
-    for name, own in sources.items():
-        clips = endless(own, random)
-        minutes = [scored(take(clips, BLOCK_S)) for _ in range(min(20, len(own) // 20))]
-        print(
-            f"All real, {len(minutes)} minutes of {name}: flagged {share(false_alarms(minutes))}", flush=True
-        )
-    clips = endless([example for example in by_label["real"] if example.source != DOUBTFUL], random)
-    minutes = [scored(take(clips, BLOCK_S)) for _ in range(34)]
-    print(f"All real, mixed clips without {DOUBTFUL}: flagged {share(false_alarms(minutes))}", flush=True)
-    for name in ("ve9qrp", "vk5qi", "all"):
-        report = engine.score(decode_mono(f"/usr/share/codec2/wav/{name}.wav"))
-        print(f"Continuous, codec2's {name}, {report.duration_s:.0f} s: {report.verdict} {report.score:.2f}")
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("manifests", nargs="+")
+    parser.add_argument("--windows", type=int, default=500, help="About how many to score in all.")
+    parser.add_argument("--split", choices=["holdout", "train"], default="holdout")
+    options = parser.parse_args()
+    examples = [example for manifest in options.manifests for example in examples_of(manifest, options.split)]
+    engine = Engine()
+    for seed, (name, (real_share, planted_share)) in enumerate(SHARES.items()):
+        random = np.random.default_rng(seed)
+        pool = Pool(engine, examples, name == "under music", random)
+        real = pool.fill(pool.real_piece, real_share * options.windows)
+        planted = pool.fill(pool.planted_piece, planted_share * options.windows)
+        print(f"{name.capitalize()}: {len(real)} real pieces of {REAL_S} s, and {len(planted)} passages")
+        measure(engine, real, planted, random)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main()
