@@ -89,10 +89,11 @@ def test_folders_give_labels_and_groups(tmp_path):
 
 
 def test_every_column_is_kept_and_a_row_can_be_a_key(tmp_path):
-    text = "path;label;Kind;Mic;start_s;end_s\nclips/b.wav;Fake;TTS;lapel;0,5;1,25\n"
+    text = "path;label;Kind;Mic;Start s;end_s\nclips/b.wav;Fake;TTS;lapel;0,5;1,25\n"
     (example,) = set(read(tmp_path, text))
     assert (example.kind, example.edit_s) == ("tts", (0.5, 1.25))
     assert [example.column(name) for name in ("mic", "label", "other")] == ["lapel", "synthetic", ""]
+    assert read(tmp_path, text.replace("0,5;1,25", "NA;NA"))[0].edit_s is None
     with pytest.raises(TrainingError, match="line 2: start_s and end_s"):
         read(tmp_path, text.replace("1,25", "0:01"))
 

@@ -10,7 +10,14 @@ from hearsay_engine.evaluation.conditions import CLEAN, SHORTCUTS
 from hearsay_engine.evaluation.trials import Plan
 from hearsay_engine.files import sha256_of
 from hearsay_engine.grouping import grouped
-from hearsay_engine.labelled.manifest import NONSPEECH, TRAINED_ON, Example, for_evaluation, unseen
+from hearsay_engine.labelled.manifest import (
+    NONSPEECH,
+    TRAINED_ON,
+    Example,
+    column_key,
+    for_evaluation,
+    unseen,
+)
 from hearsay_engine.models.cards import CALIBRATION, Models
 from hearsay_engine.wording import counted, listed
 
@@ -41,7 +48,7 @@ def held_out(examples: Sequence[Example], models: Models) -> tuple[list[Example]
 
 def column_name(examples: Sequence[Example], written: str) -> str:
     known = {"label", "group", "source"}.union(*(example.columns for example in examples)) - {""}
-    if (name := written.strip().lower()) not in known:
+    if (name := column_key(written)) not in known:
         raise ConfigError(f"There is no column {written!r}. There are: {listed(sorted(known))}.")
     return name
 

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.prepare import rms
+from hearsay_engine.audio.spectrum import hann, power, stft
 from hearsay_engine.errors import NotInstalledError
 from hearsay_engine.evaluation.music import backing
 from hearsay_engine.evaluation.room import loudspeaker, room_response
@@ -53,15 +54,14 @@ def resampled(samples: Samples, random: Generator, _: Music) -> tuple[Samples, C
 
 
 def suppressed(samples: Samples, random: Generator, _: Music) -> tuple[Samples, Codec]:
-    """Noise, and a spectral suppressor to take it out again. Half the time a gate then shuts the pauses."""
-    lead = RATE  # The suppressor has been running before anyone speaks.
-    speech = np.pad(samples * np.float32(0.05 / (rms(samples) or 1)), (lead, 0))
-    noisy = over(speech, ambience(len(speech), random), random.uniform(10, 20))
-    noise_db = 20 * np.log10(max(rms(noisy[:lead]), 1e-4))
-    steps = [f"afftdn=nr={random.uniform(15, 30)}:nf={min(noise_db + 6, -20)}:tn=0"]
+    """Noise, and a suppressor to take it out again. Half the time a gate then shuts the pauses."""
+    noise = ambience(RATE + len(samples), random)
+    speech = samples * np.float32(0.05 / (rms(samples) or 1))
+    noise *= 0.05 / rms(noise) / 10 ** (random.uniform(10, 20) / 20)
+    cleaned = _wiener(speech + noise[RATE:], noise[:RATE], random.uniform(15, 30), random.uniform(1, 2))
     if random.random() < 0.5:
-        steps.append("agate=threshold=0.01:ratio=3:range=0.03:attack=5:release=80")
-    return peaking_at(0.7, filtered(noisy, *steps)[lead:]), WAV
+        cleaned = filtered(cleaned, "agate=threshold=0.005:ratio=3:range=0.03:attack=5:release=80")
+    return peaking_at(0.7, cleaned), WAV
 
 
 def echo(samples: Samples, random: Generator, _: Music) -> tuple[Samples, Codec]:
@@ -97,6 +97,20 @@ def unavailable_routes() -> dict[str, str]:
     except NotInstalledError as error:
         return {"call": str(error)}
     return {}
+
+
+def _wiener(noisy: Samples, noise: Samples, depth_db: float, caution: float) -> Samples:
+    """Ephraim and Malah's decision-directed gain, having heard `noise` alone and taken it `caution` times."""
+    size, hop = 512, 128
+    spectrum = stft(np.pad(noisy, (0, size)), size, hop)
+    heard = power(spectrum) / (caution * power(stft(noise, size, hop)).mean(axis=0) + 1e-12)
+    cleaned, before = np.zeros(len(spectrum) * hop + size), np.zeros(size // 2 + 1)
+    for at, ratio in enumerate(heard):
+        expected = 0.96 * before + 0.04 * (ratio - 1).clip(min=0)
+        gain = (expected / (1 + expected)).clip(min=10 ** (-depth_db / 20))
+        before = gain**2 * ratio
+        cleaned[at * hop : at * hop + size] += np.fft.irfft(gain * spectrum[at]) * hann(size) / 1.5
+    return cleaned[size // 2 : size // 2 + len(noisy)].astype(np.float32)
 
 
 def _through_amr(samples: Samples, mode: int) -> Samples:

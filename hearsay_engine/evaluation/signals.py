@@ -56,7 +56,11 @@ def filtered(samples: Floats, *filters: str, rate_hz: int = RATE) -> Samples:
 def ambience(length: int, random: Generator) -> Samples:
     """Fans and traffic: rumble under a little hiss, drifting in level."""
     rumble, hiss = random.standard_normal((2, length))
-    noise = over(filtered(rumble, f"lowpass=f={random.uniform(100, 600)}:p=1"), hiss, random.uniform(15, 30))
+    noise = over(
+        filtered(rumble, "highpass=f=50", f"lowpass=f={random.uniform(100, 600)}:p=1"),
+        hiss,
+        random.uniform(15, 30),
+    )
     seconds = np.arange(length) / RATE
     drift_db = np.interp(
         seconds, np.arange(seconds[-1] + 2), random.normal(0, 1.5, int(np.ceil(seconds[-1] + 2)))

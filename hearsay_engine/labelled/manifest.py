@@ -28,6 +28,7 @@ _LABELS = {
     NONSPEECH: NONSPEECH,
 }
 _SPLITS = {"": "", "train": "train", "holdout": "holdout", "test": "holdout"}
+_BLANKS = {"", "na", "n/a", "nan"}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What spreadsheets write.
 
 
@@ -49,6 +50,11 @@ class Example:
         """The row's value, with the defaults and the one spelling that the reader gave it."""
         read = {"label": self.label, "group": self.group, "source": self.source, "split": self.split}
         return {**self.columns, **read}.get(name, "")
+
+
+def column_key(title: str) -> str:
+    """`Start s` and `start_s` are one column."""
+    return "_".join(title.lower().split())
 
 
 def short_hash(path: Path) -> int:
@@ -197,7 +203,7 @@ def _from_table(path: Path) -> Iterator[Example]:
 
 def _edit(row: Mapping[str, str], where: str) -> tuple[float, float] | None:
     written = row.get("start_s", ""), row.get("end_s", "")
-    if not any(written):
+    if all(text.lower() in _BLANKS for text in written):
         return None
     with suppress(ValueError):
         start_s, end_s = (float(text.replace(",", ".")) for text in written)
@@ -219,7 +225,7 @@ def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
             for row in table:
                 cells = [cell.strip() for cell in row]
                 if {"path", "label"} <= {cell.lower() for cell in cells}:
-                    header = [cell.lower() for cell in cells]
+                    header = list(map(column_key, cells))
                 elif header and any(cells) and not cells[0].startswith("# "):
                     yield table.line_num, dict(zip(header, cells, strict=False))
         except csv.Error as error:
