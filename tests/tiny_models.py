@@ -11,6 +11,8 @@ from transformers import (
     Wav2Vec2ForSequenceClassification,
 )
 
+from hearsay_engine.speakers.embedders import any_torchaudio
+
 XLS_R = {
     "hidden_size": 32,
     "num_hidden_layers": 4,
@@ -60,7 +62,8 @@ def spectra(folder, spoof, per_unit=0.0, input_name="wav"):
 
 
 def ecapa(folder):
-    from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
+    with any_torchaudio():
+        from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
 
     torch.manual_seed(0)
     folder.mkdir()
