@@ -1,92 +1,161 @@
-"""The fast path, held to the torch reference."""
+"""The encoders that we build, held to transformers' own models with the published weights."""
 
-from pathlib import Path
+import json
+import shutil
 
 import numpy as np
 import onnx
 import pytest
 import torch
-from huggingface_hub import snapshot_download
-from transformers import WhisperFeatureExtractor, WhisperModel
+import transformers
+from safetensors.numpy import load_file, save_file
+from transformers.audio_utils import spectrogram
 
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.errors import ModelError
-from hearsay_engine.models.cut import load_cut
+from hearsay_engine.models import hub, inputs
+from hearsay_engine.models.building.build import WRITERS, tensors_by_layer
+from hearsay_engine.models.building.checkpoint import Checkpoint
 from hearsay_engine.models.encoder import Encoder
-from hearsay_engine.models.linear import tap_logits
-from hearsay_engine.models.log_mel import WHISPER_RMS, log_mel
-from hearsay_engine.models.pooling import pool
 from hearsay_engine.models.weights import EncoderSpec, Weights
-from tests.sounds import OTHER_REAL, REAL, SYNTHETIC, seconds
+from tests.sounds import OTHER_REAL, REAL, SYNTHETIC, hiss, seconds
+
+WHISPER, W2V_BERT = "openai/whisper-small", "facebook/w2v-bert-2.0"
+LAYERS = 2
+TINY = {"hidden_size": 32, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 64}
 
 
 def clips():
     return [Clip(seconds(x, 0, end)) for x, end in ((REAL, 4), (SYNTHETIC, 3.3), (OTHER_REAL, 2.51))]
 
 
-@pytest.fixture(scope="module")
-def probe(engine):
-    return engine.context.models.load("ssl_probe")
+@pytest.fixture(scope="module", params=[W2V_BERT, WHISPER])
+def published(request, tmp_path_factory):
+    """A backbone's name, and a folder with its config and the tensors of its first layers."""
+    name, folder = request.param, tmp_path_factory.mktemp("published")
+    shutil.copyfile(hub.download(name, ["config.json"]) / "config.json", folder / "config.json")
+    writer = WRITERS[json.loads((folder / "config.json").read_bytes())["model_type"]]
+    checkpoint = Checkpoint.on_hub(name, hub.pinned(name)["revision"], tmp_path_factory.mktemp("parts"))
+    kept = [tensor for layer in tensors_by_layer(checkpoint, writer, LAYERS) for tensor in layer]
+    checkpoint.fetch(kept)
+    save_file({tensor: checkpoint.tensor(tensor) for tensor in kept}, folder / "model.safetensors")
+    return name, folder
 
 
-@pytest.fixture(scope="module")
-def source(probe):
-    return Path(
-        snapshot_download(probe.encoder.backbone, allow_patterns=["config.json", "model.safetensors"])
-    )
-
-
-@pytest.fixture(scope="module")
-def reference(probe, source):
-    model = load_cut(source, probe.encoder.layers)
-
-    def taps(clip):
-        with torch.inference_mode():
-            outputs = model(torch.from_numpy(log_mel(clip.prepared, 80))[None])
-        return {name: output[0].numpy() for name, output in zip(model.output_names, outputs, strict=True)}
-
-    return taps
-
-
-def test_our_log_mel_and_cut_match_whisper_itself(source, reference):
-    clip = Clip(np.resize(REAL, 31 * 16_000))
-    clip.memo("prepared", lambda: (Clip(clip.samples).prepared[:480_000], 0))
-    theirs = WhisperFeatureExtractor()(clip.prepared * WHISPER_RMS, sampling_rate=16_000, return_tensors="pt")
-    assert np.abs(log_mel(clip.prepared, 80).T - theirs.input_features[0].numpy()).max() < 1e-2
+def their_taps(model, given):
+    """The last layer's state and feed-forward activations."""
+    seen = {}
+    whisper = model.config.model_type == "whisper"
+    encoder = model.encoder
+    layer = encoder.layers[LAYERS - 1]
+    second = layer.fc2 if whisper else layer.ffn2.output_dense
+    second.register_forward_pre_hook(lambda _, given: seen.update(units=given[0]))
+    layer.register_forward_hook(lambda *call: seen.update(state=call[2]))
     with torch.inference_mode():
-        whisper = WhisperModel.from_pretrained(source, encoder_layers=3, decoder_layers=0).encoder
-        states = whisper(theirs.input_features, output_hidden_states=True).hidden_states
-    assert np.abs(reference(clip)["state_2"] - states[2][0].numpy()).max() < 1e-2
+        encoder(torch.from_numpy(given.T)[None]) if whisper else model(torch.from_numpy(given)[None])
+    return {f"{name}_{LAYERS}": value[0].squeeze(0).numpy() for name, value in seen.items()}
 
 
-def test_int8_stays_close_to_torch(engine, probe, reference):
-    for clip in clips():
-        fast, exact = engine.context.encoder(probe.encoder).taps(clip), reference(clip)
-        for name in exact:
-            assert np.linalg.norm(fast[name] - exact[name]) < 0.1 * np.linalg.norm(exact[name])
-        pooled = [{name: pool(name, frames) for name, frames in taps.items()} for taps in (fast, exact)]
-        logits = [tap_logits(probe.arrays, each).mean() for each in pooled]
-        assert logits[0] == pytest.approx(logits[1], abs=0.3)
+def test_both_precisions_match_transformers(published, tmp_path):
+    name, folder = published
+    clip = clips()[0]
+    if name == WHISPER:
+        clip = Clip(clip.prepared[: 320 * 150].copy())  # Theirs takes only an even number of frames.
+        given = inputs.log_mel(clip.prepared, 80)
+        model = transformers.WhisperModel.from_pretrained(folder, encoder_layers=LAYERS, decoder_layers=0)
+        # Theirs insists on 30 s. With fewer positions, it runs on the clip's own frames as ours does.
+        frames = model.config.max_source_positions = (len(given) + 1) // 2
+        model.encoder.embed_positions = torch.nn.Embedding.from_pretrained(
+            model.encoder.embed_positions.weight[:frames]
+        )
+    else:
+        given = inputs.filterbank(clip.prepared, 160)
+        model = transformers.Wav2Vec2BertModel.from_pretrained(folder, num_hidden_layers=LAYERS)
+    theirs = their_taps(model.eval(), given)
+    for device, tolerance in (("cuda", 1e-4), ("cpu", 0.1)):  # These name the fp32 and the int8 graph.
+        ours = Encoder(Weights(tmp_path).encoder(EncoderSpec(name, LAYERS), device, folder)).taps(clip)
+        for tap, expected in theirs.items():
+            assert np.linalg.norm(ours[tap] - expected) < tolerance * np.linalg.norm(expected)
 
 
-def test_int8_weights_cannot_overflow_on_a_cpu_without_vnni(engine, probe):
-    graph = onnx.load(engine.context.weights.encoder(probe.encoder, "cpu")).graph
-    arrays = [onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer]
-    largest = max(np.abs(array.astype(int)).max() for array in arrays if array.dtype == np.int8)
-    assert 2 * 255 * largest < 2**15
-
-
-def test_the_gpu_graph_gives_the_same_states_batched_as_alone(tmp_path, source, reference):
-    encoder = Encoder(Weights(tmp_path).encoder(EncoderSpec(str(source), 2), "cuda"))
+def test_the_gpu_graph_gives_the_same_states_batched_as_alone(published, tmp_path):
+    name, folder = published
+    encoder = Encoder(Weights(tmp_path).encoder(EncoderSpec(name, LAYERS), "cuda", folder))
     together = clips()
     encoder.run_together(together)
     for batched, alone in zip(together, clips(), strict=True):
-        for taps in (encoder.taps(batched), encoder.taps(alone)):
-            assert np.abs(taps["state_2"] - reference(alone)["state_2"]).max() < 1e-2
+        assert np.abs(encoder.taps(batched)["state_2"] - encoder.taps(alone)["state_2"]).max() < 1e-2
 
 
-def test_a_backbone_with_the_wrong_hash_is_refused(tmp_path, probe):
-    for name in ("config.json", "model.safetensors"):
-        (tmp_path / name).write_text("{}")
-    with pytest.raises(ModelError, match="expected SHA-256"):
-        Weights(tmp_path / "weights").encoder(probe.encoder, "cpu", tmp_path)
+def test_one_changed_weight_is_refused(published, tmp_path):
+    name, folder = published
+    tensors = load_file(folder / "model.safetensors")
+    tensors["encoder.layers.1.final_layer_norm.bias"][7] += 1e-3
+    save_file(tensors, tmp_path / "model.safetensors")
+    shutil.copy(folder / "config.json", tmp_path)
+    with pytest.raises(ModelError, match="tensors do not have the expected SHA-256"):
+        Weights(tmp_path / "weights").encoder(EncoderSpec(name, LAYERS), "cpu", tmp_path)
+    (tmp_path / "config.json").write_text("{}")
+    with pytest.raises(ModelError, match=r"config\.json does not have the expected SHA-256"):
+        Weights(tmp_path / "weights").encoder(EncoderSpec(name, LAYERS), "cpu", tmp_path)
+    assert not Weights(tmp_path / "weights").installed()
+
+
+def test_whispers_input_matches_its_own_extractor():
+    prepared = np.resize(Clip(REAL).prepared, 480_000)
+    theirs = transformers.WhisperFeatureExtractor()(prepared * inputs.WHISPER_RMS, sampling_rate=16_000)
+    assert np.abs(inputs.log_mel(prepared, 80).T - theirs.input_features[0]).max() < 1e-2
+
+
+def test_w2v_berts_input_matches_its_own_extractor_under_our_cutoff():
+    prepared = Clip(seconds(REAL, 0, 4) + hiss(4, 0.003)).prepared
+    extractor = transformers.SeamlessM4TFeatureExtractor()
+    options = {"fft_length": 512, "power": 2.0, "center": False, "remove_dc_offset": True}
+    energy = spectrogram(
+        prepared, extractor.window, 400, 160, preemphasis=0.97, mel_filters=extractor.mel_filters, **options
+    )
+    assert inputs.kaldi_power(prepared) @ inputs.kaldi_bank(80) == pytest.approx(energy.T, rel=0.01, abs=1e-5)
+    ours = inputs.filterbank(prepared, 160).reshape(-1, 80)
+    theirs = extractor(prepared, sampling_rate=16_000).input_features.reshape(-1, 80)[: len(ours)]
+    assert np.abs(ours - theirs)[:, :74].mean() < 0.02
+
+
+def test_int8_weights_cannot_overflow_on_a_cpu_without_vnni(engine):
+    for spec in engine.context.models.encoders:
+        graph = onnx.load(engine.context.weights.encoder(spec, "cpu")).graph
+        arrays = [onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer]
+        largest = max(np.abs(array.astype(int)).max() for array in arrays if array.dtype == np.int8)
+        assert 2 * 255 * largest < 2**15
+
+
+@pytest.mark.parametrize("saved", [{"max_shard_size": "20kB"}, {}], ids=["in pieces", "whole"])
+def test_a_fine_tuned_folder_in_bfloat16_is_built(tmp_path, saved):
+    torch.manual_seed(0)
+    model = transformers.Wav2Vec2BertForCTC(transformers.Wav2Vec2BertConfig(**TINY, vocab_size=5)).bfloat16()
+    model.save_pretrained(tmp_path / "own", **saved)
+    clip = clips()[0]
+    ours = Encoder(Weights(tmp_path).encoder(EncoderSpec(str(tmp_path / "own"), LAYERS), "cuda")).taps(clip)
+    theirs = their_taps(model.wav2vec2_bert.float().eval(), inputs.filterbank(clip.prepared, 160))
+    assert ours["state_2"] == pytest.approx(theirs["state_2"], abs=1e-3)
+
+
+def test_a_download_reads_only_what_is_kept_and_carries_on_after_a_break(tmp_path):
+    tensors = {f"encoder.layers.{n}.weight": np.full(100, n, np.float32) for n in range(4)}
+    save_file(tensors, tmp_path / "file")
+    content, asked = (tmp_path / "file").read_bytes(), []
+
+    def read(start, end):
+        asked.append(content[start:end])
+        if asked[-1] == tensors[broken].tobytes():
+            raise ConnectionError
+        return asked[-1]
+
+    *kept, broken, never = tensors
+    with pytest.raises(ConnectionError):
+        Checkpoint(read, tmp_path / "parts").fetch([*kept, broken])
+    kept, broken = [*kept, broken], never
+    again = Checkpoint(read, tmp_path / "parts")
+    asked.clear()
+    again.fetch(kept)
+    assert [again.tensor(name)[0] for name in kept] == [0, 1, 2]
+    assert asked == [tensors[kept[-1]].tobytes()]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.models import pooling
-from hearsay_engine.models.log_mel import log_mel
+from hearsay_engine.models.inputs import filterbank, log_mel
 from hearsay_engine.models.runtime import open_session
 
 
@@ -21,7 +21,7 @@ class Encoder:
         self._names = [item.name for item in self._session.get_outputs()]
 
     def taps(self, clip: Clip) -> pooling.Taps:
-        """Hidden states (`state_0`, ...) and, for Whisper, feed-forward `units_1`, ...; 20 ms a row."""
+        """Hidden states (`state_0`, ...) and any feed-forward activations (`units_1`, ...); 20 ms a row."""
         return clip.memo((self, "taps"), lambda: self._run([self._input(clip)])[0])
 
     def pooled(self, clip: Clip, names: Iterable[str] | None = None) -> dict[str, NDArray[np.float16]]:
@@ -53,6 +53,8 @@ class Encoder:
     def _input(self, clip: Clip) -> Samples:
         if shape := self._inputs.get("log_mel"):
             return log_mel(clip.prepared, shape[2])
+        if shape := self._inputs.get("filterbank"):
+            return filterbank(clip.prepared, shape[2])
         return clip.prepared
 
     def _run(self, inputs: Sequence[Samples]) -> list[dict[str, Samples]]:
@@ -62,7 +64,9 @@ class Encoder:
         batch[heard] = np.concatenate(inputs)
         feed = dict(zip(self._inputs, (batch, heard.astype(np.float32)), strict=False))
         outputs = dict(zip(self._names, self._session.run(None, feed), strict=True))
+        if "log_mel" in self._inputs:
+            lengths = (lengths + 1) // 2  # Whisper halves its frames.
         return [
-            {name: output[row, : (length + 1) // 2] for name, output in outputs.items()}
-            for row, length in enumerate(lengths)  # Whisper halves its frames; the rest are unpadded.
+            {name: output[row, :length] for name, output in outputs.items()}
+            for row, length in enumerate(lengths)
         ]

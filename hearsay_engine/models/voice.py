@@ -1,6 +1,5 @@
 """Silero's voice activity detector, which says where in a recording the speech is."""
 
-from importlib.metadata import distribution
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,12 @@ from hearsay_engine.audio.windows import FRAME
 from hearsay_engine.models.runtime import open_session
 
 _CONTEXT = 64
-_MODEL = "silero_vad/data/silero_vad_16k_sequence.onnx"
+_MODEL = Path(__file__).with_name("silero") / "silero_vad_16k_sequence.onnx"  # From silero-vad 6.3.
 
 
 class VoiceDetector:
     def __init__(self) -> None:
-        # Found without importing silero_vad, which imports torch and sets it to one thread.
-        self._session = open_session(Path(str(distribution("silero-vad").locate_file(_MODEL))))
+        self._session = open_session(_MODEL)
 
     def __call__(self, samples: Samples) -> Samples:
         """The probability of voice in each 32 ms, whatever the recording's gain."""
