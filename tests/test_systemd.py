@@ -48,7 +48,7 @@ def test_the_sandbox_opens_only_for_what_the_rules_need(site):
     site.triage(actions={"post": {"verdicts": ["real"], **post}, "keep": {"verdicts": ["real"], **keep}})
     text = installed(site, "--system").read_text()
     assert "PrivateNetwork=no" in text
-    assert f"ReadWritePaths={site.state} -/srv/flagged" in text
+    assert f"ReadWritePaths=-{site.state} -/srv/flagged" in text
     assert exposure(installed(site, "--system")) <= 3
 
 
@@ -68,6 +68,7 @@ def test_the_unit_makes_a_missing_state_folder_and_leaves_one_that_exists(site):
     site.configure(state_dir=str(state))
     unit = installed(site, "--system")
     assert setting(unit, "TimeoutStartSec") == "infinity"
+    assert setting(unit, "ReadWritePaths") == f'"-{state}"'
     outside_the_sandbox, command = setting(unit, "ExecStartPre").split("+", 1)
     assert outside_the_sandbox == ""
     command = shlex.split(command.replace("$$", "$").replace("-o hearsay -g hearsay", ""))

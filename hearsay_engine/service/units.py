@@ -35,8 +35,8 @@ def render_unit(config: Config, config_file: Path | None, triage: Triage, *, sys
         make_state = template.partition("ExecStartPre=")[2].partition(str(SYSTEM_STATE))[0]
         settings["ExecStartPre"] = make_state + _argument(state)
         settings["RequiresMountsFor"] = _quoted(state)
-        # With "-", a missing copy folder fails its own action and not the whole service.
-        settings["ReadWritePaths"] = " ".join(map(_quoted, [state, *(f"-{path}" for path in copies)]))
+        # Without "-", one missing folder stops every command of the unit, even the one that makes it.
+        settings["ReadWritePaths"] = " ".join(_quoted(f"-{path}") for path in [state, *copies])
         if any(path.is_relative_to(home) for path in used for home in _HOMES):
             settings["ProtectHome"] = "read-only"
         if any(path.is_relative_to(shared) for path in used for shared in ("/tmp", "/var/tmp")):
