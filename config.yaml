@@ -15,7 +15,7 @@ cluster: null       # Address of a Dask scheduler that scores in place of local 
 limits:
   max_hours: 12           # Longer recordings are refused.
   max_gigabytes: 4        # Larger files are refused, as are archives that unpack to more.
-  max_channels: 16        # Recordings with more channels are refused.
+  max_channels: 32        # Recordings with more channels, in all their tracks together, are refused.
   max_members: 20000      # Archives and mail that hold more files, of any kind, are refused.
   max_nesting: 4          # So are deeper ones. A zip attached to a mail is 2 deep.
   max_mail_megabytes: 150 # Larger mail is refused, because it is parsed in memory.
@@ -33,6 +33,9 @@ watch:
   ignore:                 # Names of files and folders that are never scored (shell patterns, any case).
     ["*.part", "*.partial", "*.filepart", "*.tmp", "*.crdownload", ".*.??????", ".~tmp~", ".nfs*",
      "._*", ".DS_Store", "Thumbs.db", "desktop.ini", "@eaDir", "#recycle", ".Trash*", ".stfolder"]
+
+provenance:
+  trust_list: []          # PEM files of the C2PA signers and authorities that you trust. With none, no manifest is `valid`.
 
 speaker_drift:
   embedder: builtin       # builtin, or ecapa (SpeechBrain's, fetched by `hearsay weights ecapa`).

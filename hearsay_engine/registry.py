@@ -25,6 +25,7 @@ DETECTORS = {
     "fine_structure": Entry("FineStructure", _VOTER, "Decoder tones and room echoes"),
     "second_opinion": Entry("SecondOpinion", ("suppress", "vote", "evidence"), "An outside model"),
     "container": Entry("Container", ("routing",), "Codec, rate and encoder tag"),
+    "provenance": Entry("Provenance", ("evidence",), "What the file declares"),
     "compression": Entry("Compression", ("evidence",), "Traces of lossy coding"),
     "enf": Entry("Enf", ("evidence",), "Mains hum and its stability"),
     "splice": Entry("Splice", ("evidence",), "Clicks and DC jumps"),
@@ -32,6 +33,7 @@ DETECTORS = {
 }
 
 GATE = "speech_gate"
+PROVENANCE = "provenance"
 SECOND_OPINION = "second_opinion"
 VOTERS = tuple(name for name, entry in DETECTORS.items() if entry.roles == _VOTER)
 

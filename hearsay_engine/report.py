@@ -10,6 +10,7 @@ from hearsay_engine.errors import InvalidResultError
 Verdict = Literal["synthetic", "uncertain", "real", "gated", "failed", "unscored"]
 Role = Literal["gate", "vote", "suppress", "routing", "evidence"]
 Status = Literal["ok", "skipped", "error"]
+Trust = Literal["valid", "untrusted", "altered", "unchecked", "remote", "unsigned"]
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 JUDGED: tuple[Verdict, ...] = ("synthetic", "uncertain", "real")
@@ -48,6 +49,16 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Declaration:
+    """Something that the file says about where it came from."""
+
+    kind: Literal["c2pa", "aigc", "tag"]
+    producer: str
+    declares_synthetic: bool
+    trust: Trust
+
+
+@dataclass(frozen=True)
 class Report:
     path: str | None
     sha256: str | None
@@ -59,6 +70,8 @@ class Report:
     detectors: list[DetectorResult] = field(default_factory=list)
     segments: list[Segment] = field(default_factory=list)
     routing_log: list[str] = field(default_factory=list)
+    channel_names: list[str] = field(default_factory=list)  # Empty where a channel needs none.
+    provenance: list[Declaration] = field(default_factory=list)
 
     @property
     def summary(self) -> str:
@@ -73,4 +86,5 @@ class Report:
         fields = json.loads(text)
         fields["detectors"] = [DetectorResult(**result) for result in fields["detectors"]]
         fields["segments"] = [Segment(**segment) for segment in fields["segments"]]
+        fields["provenance"] = [Declaration(**found) for found in fields.get("provenance", [])]
         return cls(**fields)

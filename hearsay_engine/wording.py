@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _ESCAPED = {"Cc", "Cs", "Zl", "Zp"}
 _BIDI_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
@@ -18,6 +18,11 @@ def clock(seconds: float, decimals: int = 0) -> str:
 
 def channel_name(channel: int, channels: int) -> str:
     return f"the {('left', 'right')[channel]} channel" if channels == 2 else f"channel {channel}"
+
+
+def on_channel(names: Sequence[str], channel: int) -> str:
+    """' on the left channel', or '' where the channel needs no name."""
+    return f" on {names[channel]}" if channel < len(names) and names[channel] else ""
 
 
 def listed(items: Iterable[str], most: int | None = None) -> str:

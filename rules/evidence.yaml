@@ -10,3 +10,10 @@ dc_jump_floor: 0.01           # The smallest step worth naming, as a share of th
 drift_cosine:                 # The voice has changed when the speech before and after is less alike.
   builtin: 0.49
   ecapa: 0.15
+
+# A file declares itself generated when a tag gives one of these as its maker. Case does not matter.
+generators:
+  [ElevenLabs, Eleven Labs, PlayHT, Play.ht, Resemble AI, Murf, WellSaid, Speechify, LOVO, Cartesia, Hume AI,
+   Fish Audio, MiniMax, CosyVoice, Coqui, XTTS, Piper TTS, Kokoro TTS, F5-TTS, OpenAI, NotebookLM, Amazon Polly,
+   Google Text-to-Speech, Azure Speech, Balabolka, NaturalReader, TTSMaker, VOICEVOX, eSpeak, HeyGen, Synthesia,
+   Suno, Udio]

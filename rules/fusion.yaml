@@ -9,6 +9,7 @@ roles:
   second_opinion: suppress  # Its training data is undisclosed. vote gives it a full vote.
   container: routing
   compression: evidence     # Evidence is shown and never moves the score.
+  provenance: evidence      # A file that declares itself generated is at least uncertain.
   enf: evidence
   splice: evidence
   speaker_drift: evidence

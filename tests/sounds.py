@@ -1,5 +1,7 @@
 """The committed clips, and ways to make other recordings from them."""
 
+import io
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -7,7 +9,7 @@ import numpy as np
 
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.codecs import Codec, encode
-from hearsay_engine.audio.decode import decode_mono
+from hearsay_engine.audio.decode import decode_mono, open_stream
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -49,6 +51,57 @@ def save(path, samples, codec=WAV):
     with path.open("wb") as file:
         encode(samples, file, codec)
     return path
+
+
+class Pipe(io.RawIOBase):
+    """A writer cannot go back in this to fill in the length."""
+
+    def __init__(self):
+        self.data = bytearray()
+
+    def writable(self):
+        return True
+
+    def write(self, data):
+        self.data += data
+        return len(data)
+
+    def getvalue(self):
+        return bytes(self.data)
+
+
+def encoded(samples, codec=WAV, *, streamed=False):
+    encode(samples, file := Pipe() if streamed else io.BytesIO(), codec)
+    return file.getvalue()
+
+
+def decoded(data, name=None):
+    """All channels of some bytes, and what the decoder learned of them."""
+    with open_stream(io.BytesIO(data), name) as stream:
+        return np.concatenate(list(stream.chunks), axis=1), stream.source
+
+
+def filmed(tracks, container="mov", codec="aac", *, picture_s=0, options=None, tags=None):
+    """Each track is {start_s: samples}, with no packets between its pieces. The picture starts at 0."""
+    with av.open(file := io.BytesIO(), "w", format=container, options=options) as output:
+        output.metadata.update(tags or {})
+        layouts = [f"{len(np.atleast_2d(next(iter(track.values()))))}c" for track in tracks]
+        streams = [output.add_stream(codec, rate=RATE, layout=layout) for layout in layouts]
+        packets = []
+        if picture_s:
+            picture = output.add_stream("libvpx" if container == "webm" else "mpeg4", rate=1)
+            picture.codec_context.width = picture.codec_context.height = 32
+            for _ in range(picture_s):
+                packets += picture.encode(av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), "u1")))
+            packets += picture.encode(None)
+        for stream, layout, track in zip(streams, layouts, tracks, strict=True):
+            for start_s, samples in track.items():
+                frame = av.AudioFrame.from_ndarray(np.atleast_2d(samples).copy(), "fltp", layout)
+                frame.sample_rate, frame.pts, frame.time_base = RATE, int(start_s * RATE), Fraction(1, RATE)
+                packets += stream.encode(frame)
+            packets += stream.encode(None)
+        output.mux(sorted(packets, key=lambda packet: (packet.dts or 0) * packet.time_base))
+    return file.getvalue()
 
 
 def mux(path, container, picture_codec, sound_codec=None, samples=None, options=None):

@@ -1,8 +1,8 @@
 """Recordings as people really save them."""
 
 import http.server
-import io
 import os
+import re
 import struct
 import threading
 
@@ -12,7 +12,20 @@ import pytest
 from hearsay_engine import Engine, load_config
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.codecs import Codec, encode
-from tests.sounds import DATA, REAL, SYNTHETIC, WAV, music, mux, real_speech, result, save, seconds, silence
+from tests.sounds import (
+    DATA,
+    REAL,
+    SYNTHETIC,
+    WAV,
+    Pipe,
+    music,
+    mux,
+    real_speech,
+    result,
+    save,
+    seconds,
+    silence,
+)
 
 CLIPS = {"real": seconds(REAL, 0, 4.5), "synthetic": seconds(SYNTHETIC, 0, 4.5)}
 FAKE = CLIPS["synthetic"]
@@ -35,20 +48,6 @@ LOSSY = [
 ]
 
 
-class Pipe(io.RawIOBase):
-    """A writer cannot go back in this to fill in the length."""
-
-    def __init__(self):
-        self.data = bytearray()
-
-    def writable(self):
-        return True
-
-    def write(self, data):
-        self.data += data
-        return len(data)
-
-
 @pytest.mark.parametrize("verdict", CLIPS)
 def test_lossless_copies_score_alike(engine, tmp_path, verdict):
     reports = [engine.score(save(tmp_path / "copy", CLIPS[verdict], codec)) for codec in LOSSLESS]
@@ -60,7 +59,7 @@ def test_lossless_copies_score_alike(engine, tmp_path, verdict):
 @pytest.mark.parametrize("codec", LOSSY, ids=str)
 def test_lossy_formats_are_judged(engine, tmp_path, codec):
     report = engine.score(save(tmp_path / "note", FAKE, codec))
-    assert report.verdict in ("synthetic", "uncertain", "real")
+    assert report.verdict in ("synthetic", "uncertain")
     assert report.duration_s == pytest.approx(4.5, abs=0.2)
     assert not any("damaged" in line for line in report.routing_log)
 
@@ -144,7 +143,8 @@ def test_damage_in_the_middle_costs_only_the_damaged_part(engine, tmp_path):
     data[len(data) // 2 : len(data) // 2 + 20_000] = bytes(20_000)
     file.write_bytes(data)
     report = engine.score(file)
-    assert 6 < report.duration_s < 8
+    assert report.duration_s == 8
+    assert re.search(r"could not be read \((1\.\d|0\.[5-9]) s, from 0:04\)", report.summary), report.summary
     assert "damaged" in report.routing_log[0]
 
 

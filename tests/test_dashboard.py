@@ -232,7 +232,7 @@ async def test_a_shift_with_the_real_daemon(site, monkeypatch):
 
         await operator.press("r", "3", "enter")
         await operator.sees("Re-run with speech_gate, ssl_probe, ssl_head: ▲ synthetic", "Same verdict")
-        assert len(site.report("synthetic.flac").detectors) == 11
+        assert len(site.report("synthetic.flac").detectors) == 12
 
         monkeypatch.setenv("PATH", str(player.parent))
         await operator.press("p")

@@ -1,30 +1,29 @@
-"""The one decode path: FFmpeg, first audio stream, 16 kHz float32, streamed."""
+"""The one decode path: every track of every part of a file, at 16 kHz in float32, streamed."""
 
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from itertools import groupby
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import av
 import numpy as np
-from av.container import InputContainer
 from numpy.typing import ArrayLike
 
 from hearsay_engine.archives import open_recording
 from hearsay_engine.archives import open_regular as open_regular
+from hearsay_engine.archives.kinds import HEAD_BYTES, packing
 from hearsay_engine.audio import RATE, Samples
-from hearsay_engine.audio.source import Source, counted_length_s, describe, missing_from_wav_s
+from hearsay_engine.audio.demux import Demuxed
+from hearsay_engine.audio.extent import Extent
+from hearsay_engine.audio.formats import headerless, why_unreadable
+from hearsay_engine.audio.parts import SLACK_BYTES, Part, split
+from hearsay_engine.audio.source import Source
+from hearsay_engine.audio.track import Track, finite, side_by_side
 from hearsay_engine.errors import AudioError
 
-# Playlists and concat scripts name other files and URLs. With no protocol allowed, and the
-# recording handed over as an open file, FFmpeg can open none of them.
-_NO_PROTOCOLS = {"protocol_whitelist": "none"}
-# Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-_CHUNK_S = 1.0
-_MAX_AMPLITUDE = 1e10  # Garbage floats beyond this would overflow float32 once squared.
+if TYPE_CHECKING:
+    from hearsay_engine.audio.silk import Silk
 
 
 @dataclass
@@ -35,58 +34,23 @@ class Stream:
     chunks: Iterator[Samples]
 
 
-class _Nameless:
-    """Hides a file's name from FFmpeg, so that the bytes alone choose the demuxer."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def read(self, size: int = -1) -> bytes:
-        return self._file.read(size)
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        try:
-            return self._file.seek(offset, whence)
-        except (OSError, ValueError):  # A damaged header can point before the start.
-            return -1
-
-    def tell(self) -> int:
-        return self._file.tell()
-
-
 @contextmanager
-def open_stream(file: IO[bytes]) -> Iterator[Stream]:
-    """Open the first audio stream of a seekable binary file."""
-    size = file.seek(0, os.SEEK_END)
-    if not size:
+def open_stream(file: IO[bytes], name: str | None = None) -> Iterator[Stream]:
+    """Open a seekable binary file. Its `name`, by default its own, matters only if it has no header."""
+    name = name or str(getattr(file, "name", ""))
+    whole = Extent(file, 0, file.seek(0, os.SEEK_END))
+    if not whole.size:
         raise AudioError("The file is empty.")
+    if packing(name, whole.read(0, HEAD_BYTES)):  # FFmpeg could find one recording in it, and miss the rest.
+        raise AudioError("This is an archive or a mail. `hearsay score` scores each recording in it.")
+    bare = headerless(name, whole)
+    parts = [bare] if bare else split(whole)
     with ExitStack() as stack:
-        container, audio = stack.enter_context(_opened(file))
-        source = describe(container, audio, size)
-        if source.length_s is None:
-            source.length_s = counted_length_s(container, audio)
-            stack.close()
-            container, audio = stack.enter_context(_opened(file))
-        if source.container == "wav":
-            source.missing_s = missing_from_wav_s(file, size, source.bit_rate)
-        yield Stream(source, _resampled(_frames(container, audio, source), source))
-
-
-@contextmanager
-def _opened(file: IO[bytes]) -> Iterator[tuple[InputContainer, av.AudioStream]]:
-    file.seek(0)
-    try:
-        container = av.open(_Nameless(file), "r", container_options=_NO_PROTOCOLS, **_ANY_TAGS)
-    except (av.FFmpegError, OSError) as error:
-        raise AudioError(
-            f"The file is not audio or video that FFmpeg can read ({error.strerror})."
-        ) from error
-    with container:
-        if not container.streams.audio:
-            raise AudioError(f"The file has no sound (it is {container.format.long_name}).")
-        if container.streams.audio[0].codec_context is None:
-            raise AudioError("The sound is in a codec that FFmpeg cannot decode.")
-        yield container, container.streams.audio[0]
+        source, first = _survey(parts, name, stack)
+        source.size = whole.size
+        tracks = {number: Track(channels) for number, channels in source.tracks.items()}
+        filling = stack.enter_context(closing(_fill(first, tracks, source)))
+        yield Stream(source, _counted(side_by_side(list(tracks.values()), filling), source))
 
 
 def array_stream(array: ArrayLike, rate_hz: int = RATE) -> Stream:
@@ -100,91 +64,92 @@ def array_stream(array: ArrayLike, rate_hz: int = RATE) -> Stream:
         raise AudioError(f"A sample rate of {rate_hz} Hz is outside 1,000 to 768,000.")
     planes = samples.T if samples.shape[0] > samples.shape[1] else samples
     source = Source(rate_hz=rate_hz, channels=len(planes), length_s=planes.shape[1] / rate_hz)
-    return Stream(source, _resampled(_array_frames(planes, rate_hz), source))
+    track = Track(len(planes))
+    return Stream(source, _counted(side_by_side([track], _fill_from_array(planes, rate_hz, track)), source))
 
 
 def decode_mono(file: IO[bytes] | str | os.PathLike[str]) -> Samples:
     """The loudest channel of a recording, whole and in memory."""
     with ExitStack() as stack:
+        name = None
         if isinstance(file, str | os.PathLike):
-            file = stack.enter_context(open_recording(file))
-        planes = np.concatenate(list(stack.enter_context(open_stream(file)).chunks), axis=1)
+            name, file = os.fspath(file), stack.enter_context(open_recording(file))
+        planes = np.concatenate(list(stack.enter_context(open_stream(file, name)).chunks), axis=1)
     loudest: Samples = planes[planes.var(axis=1).argmax()]
     return loudest
 
 
-def _frames(container: InputContainer, audio: av.AudioStream, source: Source) -> Iterator[av.AudioFrame]:
-    """Every frame that decodes. What does not is counted, so that the report can say so."""
-    try:
-        for packet in container.demux(audio):
-            try:
-                yield from packet.decode()
-            except av.FFmpegError:
-                source.damaged_packets += 1
-    except av.FFmpegError:
-        source.damaged_packets += 1
+def _reader(part: Part) -> "Demuxed | Silk":
+    if part.family == "silk":
+        from hearsay_engine.audio.silk import Silk
+
+        return Silk(part)
+    return Demuxed(part)
 
 
-def _array_frames(planes: np.ndarray[Any, Any], rate_hz: int) -> Iterator[av.AudioFrame]:
+def _survey(parts: list[Part], name: str, stack: ExitStack) -> "tuple[Source, Demuxed | Silk]":
+    """Reads every part's header, for the length and the widest of each track. The first stays open."""
+    readable: list[Part] = []
+    unheard, causes = {}, []
+    for number, part in enumerate(parts, 1):
+        try:
+            reader = _reader(part)
+        except AudioError as error:
+            causes.append(why_unreadable(name, part) or str(error))
+            if part.extent.size > SLACK_BYTES:
+                unheard[f"Part {number} of {len(parts)}"] = "it cannot be read"
+            continue
+        with ExitStack() as opened:
+            (opened if readable else stack).enter_context(closing(reader))
+            if not readable:
+                source, first = reader.describe(), reader
+            readable.append(part)
+            source.length_s = (source.length_s or 0) + reader.length_s() or None
+            source.tags |= reader.tags()
+            for track, channels in reader.channels.items():
+                source.tracks[track] = max(channels, source.tracks.get(track, 0))
+            unheard |= {f"Track {track}": "FFmpeg has no decoder for it" for track in reader.undecodable}
+    if not readable:
+        raise AudioError(causes[0])
+    source.tracks = dict(sorted(source.tracks.items()))
+    source.channels, source.parts, source.unheard = sum(source.tracks.values()), readable, unheard
+    return source, first
+
+
+def _fill(first: "Demuxed | Silk", tracks: dict[int, Track], source: Source) -> Generator[Track, None, None]:
+    yield from first.fill(tracks, 0)
+    for part in source.parts[1:]:
+        start_s = max(track.end_s for track in tracks.values())
+        for track in tracks.values():
+            track.drain()
+            track.wait_until(start_s)
+        with closing(_reader(part)) as reader:
+            yield from reader.fill(tracks, start_s)
+    for number, track in tracks.items():
+        if track.loss.first_s is not None and track.has_sound:
+            source.losses.append(track.loss)
+        elif track.loss.packets:
+            source.unheard[f"Track {number}"] = "none of it could be decoded"
+
+
+def _fill_from_array(planes: np.ndarray[Any, Any], rate_hz: int, track: Track) -> Iterator[Track]:
     if len(planes) > 64:
         raise AudioError(f"The array has {len(planes)} channels; FFmpeg takes 64 at most.")
     for start in range(0, planes.shape[1], rate_hz):
-        part = _finite(planes[:, start : start + rate_hz]).astype(np.float32)
+        part = finite(planes[:, start : start + rate_hz]).astype(np.float32)
         if planes.dtype.kind in "iu":
             part /= np.iinfo(planes.dtype).max
         frame = av.AudioFrame.from_ndarray(
             part.T.reshape(1, -1).copy(), format="flt", layout=f"{len(planes)} channels"
         )
         frame.sample_rate = rate_hz
-        yield frame
+        track.add(frame)
+        yield track
 
 
-def _finite(samples: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
-    return np.where(np.abs(samples, dtype=np.float64) <= _MAX_AMPLITUDE, samples, 0)
-
-
-def _resampled(frames: Iterator[av.AudioFrame], source: Source) -> Iterator[Samples]:
-    for frame in _converted(frames):
-        channels = frame.layout.nb_channels
-        source.channels = channels
-        source.decoded_s += frame.samples / RATE
-        yield _finite(frame.to_ndarray().reshape(-1, channels).T)
+def _counted(chunks: Iterator[Samples], source: Source) -> Iterator[Samples]:
+    for chunk in chunks:
+        source.decoded_s += chunk.shape[1] / RATE
+        yield chunk
     if not source.decoded_s:
         raise AudioError("The file holds no sound that can be decoded.")
-
-
-def _converted(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    """Frames at 16 kHz. Joined recordings can change rate or layout midway; the first layout stays."""
-    layout = None
-    try:
-        for (_, own_layout, _), alike in groupby(frames, lambda f: (f.format.name, f.layout, f.sample_rate)):
-            layout = layout or own_layout
-            resampler = av.AudioResampler("flt", layout, RATE, int(_CHUNK_S * RATE))
-            for frame in _joined(alike):
-                yield from resampler.resample(_without_holes(frame))
-            yield from resampler.resample(None)
-    except av.FFmpegError as error:
-        raise AudioError(f"The sound cannot be resampled ({error.strerror}).") from error
-
-
-def _joined(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    """In chunks, because handling each of a codec's 20 ms frames costs more than decoding it."""
-    waiting = av.AudioFifo()
-    for frame in frames:
-        frame.pts = None
-        waiting.write(frame)
-        if waiting.samples >= _CHUNK_S * frame.sample_rate and (chunk := waiting.read()):
-            yield chunk
-    if rest := waiting.read():
-        yield rest
-
-
-def _without_holes(frame: av.AudioFrame) -> av.AudioFrame:
-    """Zero non-finite floats before the resampler's filter spreads them over their neighbours."""
-    if frame.sample_rate == RATE or frame.format.name not in ("flt", "dbl"):
-        return frame
-    clean = av.AudioFrame.from_ndarray(
-        _finite(frame.to_ndarray()), format=frame.format.name, layout=frame.layout.name
-    )
-    clean.sample_rate = frame.sample_rate
-    return clean

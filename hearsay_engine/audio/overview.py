@@ -54,7 +54,7 @@ def _chunks(report: Report) -> Iterator[tuple[int, Samples]]:
         with open_recording(report.path) as file:
             if digest_of(file) != report.sha256:
                 raise AudioError("The file has changed since it was scored.")
-            with open_stream(file) as stream:
+            with open_stream(file, report.path) as stream:
                 offset = 0
                 for chunk in stream.chunks:
                     yield offset, chunk

@@ -13,11 +13,12 @@ class Container(Detector[None]):
         return None
 
     def conclude(self, heard: Heard[None], source: Source) -> Finding:
+        within = "" if source.container == source.codec else f" in {source.container}"
+        tracks = f" in {len(source.tracks)} tracks" if len(source.tracks) > 1 else ""
         parts = [
-            f"{'Lossy' if source.lossy else 'Lossless'} {source.codec}"
-            + f" in {source.container}" * (source.container != source.codec),
+            f"{'Lossy' if source.lossy else 'Lossless'} {source.codec}{within}",
             f"{source.rate_hz / 1000:g} kHz",
-            counted(source.channels, "channel"),
+            counted(source.channels, "channel") + tracks,
         ]
         if source.sample_bits:
             parts.append(f"{source.sample_bits} bit")
@@ -25,6 +26,12 @@ class Container(Detector[None]):
             parts.append(f"{source.bit_rate / 1000:.0f} kbit/s")
         if source.encoder_tag:
             parts.append(f'tagged as written by "{source.encoder_tag}"')
+        if len(source.parts) > 1:
+            parts.append(
+                f"joined from {len(source.parts):,} files, of which a player may play only the first"
+            )
+        if any(part.overruns for part in source.parts):
+            parts.append("with sound after the end that its header gives, where a player may stop")
         features = {
             name: getattr(source, name)
             for name in ("rate_hz", "channels", "sample_bits", "bit_rate", "lossy")

@@ -10,7 +10,7 @@ from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.grouping import grouped
 from hearsay_engine.report import NEUTRAL
-from hearsay_engine.wording import channel_name, clock
+from hearsay_engine.wording import clock
 
 T = TypeVar("T")
 
@@ -53,5 +53,4 @@ def by_channel(heard: Heard[T]) -> dict[int, list[tuple[Span, T]]]:
 
 def moment(time_s: float, channel: int, source: Source, decimals: int = 1) -> str:
     """'0:03.2', with the channel when the recording has several."""
-    where = f" on {channel_name(channel, source.channels)}" if source.channels > 1 else ""
-    return clock(time_s, decimals) + where
+    return clock(time_s, decimals) + source.on(channel)

@@ -54,7 +54,7 @@ class Voter(Detector[Vote[D]]):
         judgement = fusion.judge([span for span, _ in heard], ratios(fusion, {self.name: heard}))
         deciding = [heard[index] for index in judgement.deciding]
         reason, features = self.explain(deciding, source)
-        where = judgement.where(source.channels) if len(heard) > 1 else ""
+        where = judgement.where(source.channel_names) if len(heard) > 1 else ""
         return Finding(
             f"{self.subject} the chance of synthesis at {percent(judgement.probability)}"
             f"{where and f', suspecting {where}'}; {reason}.",

@@ -14,7 +14,7 @@ from hearsay_engine.fusion.runs import MOST_STRETCHES, Indices, SearchCost, rank
 from hearsay_engine.models.cards import CALIBRATION, Models
 from hearsay_engine.registry import VOTERS
 from hearsay_engine.settings.rules import Blend, Rules
-from hearsay_engine.wording import channel_name, clock, listed
+from hearsay_engine.wording import clock, listed, on_channel
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,11 @@ class Judgement:
     deciding: Indices  # The windows whose run gave the probability.
     suspects: list[Span]  # In order of time.
 
-    def where(self, channels: int) -> str:
+    def where(self, channel_names: Sequence[str]) -> str:
         """'0:12 to 0:20 on the left channel', or '' when nothing is suspect."""
         return listed(
             (
-                f"{clock(span.start_s)} to {clock(span.end_s)}"
-                + (f" on {channel_name(span.channel, channels)}" if channels > 1 else "")
+                f"{clock(span.start_s)} to {clock(span.end_s)}{on_channel(channel_names, span.channel)}"
                 for span in self.suspects
             ),
             most=4,

@@ -15,7 +15,6 @@ from hearsay_engine.report import DetectorResult, Segment, Verdict
 from hearsay_engine.scoring.hearing import Hearing
 from hearsay_engine.wording import counted, listed
 
-LOST_S = 0.25  # Codec delay and padding make headers wrong by less than this.
 MOST_MARGIN = 10.0  # An outside model's certainty counts for no more than this.
 
 
@@ -28,17 +27,6 @@ class Decision:
 
 
 def decide(
-    context: Context, hearing: Hearing, results: Sequence[DetectorResult], source: Source, sha256: str
-) -> Decision:
-    decision = _decide(context, hearing, results, source, sha256)
-    if damage := _damage(source):
-        decision.log.insert(0, damage)
-        # A verdict on part of a file must not pass for one on all of it.
-        decision.log[-1] += " Part of the file could not be read."
-    return decision
-
-
-def _decide(
     context: Context, hearing: Hearing, results: Sequence[DetectorResult], source: Source, sha256: str
 ) -> Decision:
     log = _routing(results, len(hearing.speech))
@@ -93,7 +81,7 @@ def _judge(
             "less an allowance for the length searched."
         )
     score = defaults.judged_score(judgement.probability)
-    where = judgement.where(source.channels) if len(evidence) > 1 or source.channels > 1 else ""
+    where = judgement.where(source.channel_names) if len(evidence) > 1 or any(source.channel_names) else ""
     at = f"score {score:.2f}){where and f', at {where}'}"
     verdict: Verdict
     if score > triage.flag_above:
@@ -112,17 +100,6 @@ def _judge(
     ]
     segments.sort(key=lambda segment: segment.start_s)
     return Decision(verdict, score, [*log, summary], segments)
-
-
-def _damage(source: Source) -> str:
-    problems = []
-    if source.lost_s > LOST_S:
-        problems.append(f"{source.lost_s:.1f} s were lost")
-    if source.damaged_packets:
-        problems.append(f"{counted(source.damaged_packets, 'packet')} could not be decoded")
-    if not problems:
-        return ""
-    return f"The file is cut short or damaged: {listed(problems)}; {source.decoded_s:.1f} s were read."
 
 
 def _routing(results: Sequence[DetectorResult], speech_windows: int) -> list[str]:

@@ -21,8 +21,11 @@ from hearsay_engine.errors import AudioError
 from hearsay_engine.files import digest_of
 from hearsay_engine.fusion import defaults
 from hearsay_engine.models.voice import VoiceDetector
-from hearsay_engine.registry import DETECTORS, GATE, check_names
+from hearsay_engine.provenance.credentials import Credentials
+from hearsay_engine.provenance.declarations import declarations
+from hearsay_engine.registry import DETECTORS, GATE, PROVENANCE, check_names
 from hearsay_engine.report import Report
+from hearsay_engine.scoring.caveats import with_caveats
 from hearsay_engine.scoring.decision import decide
 from hearsay_engine.scoring.hearing import Hearing
 from hearsay_engine.settings.config import Config, load_config
@@ -46,6 +49,7 @@ class Engine:
         self.model = self.context.models.version
         self._detectors: dict[str, Detector[Any]] = {}
         self.voice = VoiceDetector()
+        self.credentials = Credentials(self.config.provenance.trust_list)
         self._blas = ThreadpoolController()
         # A broken install must stop here, not show up as verdicts from the remaining voters.
         for spec in self.context.models.encoders:
@@ -106,7 +110,7 @@ class _Run:
             if problem := self.limits.size_problem(file.seek(0, os.SEEK_END)):
                 raise AudioError(problem)
             self.sha256 = digest_of(file)
-            with open_stream(file) as stream:
+            with open_stream(file, path) as stream:
                 return self._report(stream, self.sha256)
 
     def array(self, audio: Any, sample_rate: int) -> Report:
@@ -127,12 +131,16 @@ class _Run:
                 if context.config.device != "cpu":
                     for encoder in context.encoders.values():
                         encoder.run_together([clip for _, clip in block])
+                source.distinct.update(span.channel for span, _ in block)
                 hearing.hear(block, pool.map if len(block) > 1 else map)
                 self.progress(block[-1][0].end_s, source.length_s)
                 block = following.result()
+        if PROVENANCE in self.names:
+            generators = context.rules.evidence.generators
+            source.declarations = declarations(source, self.engine.credentials, generators)
         results = hearing.conclude(source)
         decision = decide(context, hearing, results, source, sha256)
-        return Report(
+        report = Report(
             path=self.path,
             sha256=sha256,
             duration_s=round(source.decoded_s, 3),
@@ -143,7 +151,9 @@ class _Run:
             detectors=results,
             segments=decision.segments,
             routing_log=decision.log,
+            channel_names=source.channel_names,
         )
+        return with_caveats(report, source)
 
     def _within_limits(self, stream: Stream) -> Iterator[Samples]:
         for chunk in stream.chunks:

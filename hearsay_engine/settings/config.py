@@ -49,6 +49,10 @@ class SpeakerDrift(Section):
     embedder: Literal["builtin", "ecapa"]
 
 
+class Provenance(Section):
+    trust_list: list[Folder]
+
+
 class SecondOpinion(Section):
     model: str
     synthetic_label: str | None
@@ -75,6 +79,7 @@ class Config(Section):
     cluster: str | None
     limits: Limits
     watch: Watch
+    provenance: Provenance
     speaker_drift: SpeakerDrift
     second_opinion: SecondOpinion
 

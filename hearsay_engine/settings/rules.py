@@ -106,6 +106,7 @@ class Evidence(Section):
     dc_jump_ratio: Positive
     dc_jump_floor: Positive
     drift_cosine: DriftCosine
+    generators: list[str]
 
 
 @dataclass(frozen=True)

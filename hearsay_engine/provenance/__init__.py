@@ -1,0 +1,1 @@
+"""What a file says about where it came from: signed credentials, labels and tags."""
