@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/uv pip install --python $(BIN)/python
 
 .PHONY: run test lint weights
 
@@ -18,13 +19,16 @@ lint: .venv/.dev
 weights: .venv/.installed
 	$(BIN)/hearsay weights
 
-$(BIN)/pip:
+$(BIN)/uv:
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile uv
 
-.venv/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --editable .
+.venv/.installed: pyproject.toml | $(BIN)/uv
+	$(INSTALL) --editable .
 	touch $@
 
+# torch comes through pip, which takes a CPU-only build of this release wherever it is set up to find one.
 .venv/.dev: .venv/.installed
-	$(BIN)/pip install --editable '.[dev]'
+	$(BIN)/pip install --no-compile torch==2.13.0
+	$(INSTALL) --editable '.[dev]'
 	touch $@

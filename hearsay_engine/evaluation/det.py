@@ -14,7 +14,7 @@ from hearsay_engine.grouping import grouped
 from hearsay_engine.labelled import metrics
 from hearsay_engine.labelled.manifest import NONSPEECH
 
-with needing("train", "The DET plot"):
+with needing("plot", "The DET plot"):
     from matplotlib.figure import Figure
 
 _deviate = np.vectorize(NormalDist().inv_cdf)
