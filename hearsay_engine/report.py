@@ -72,6 +72,7 @@ class Report:
     routing_log: list[str] = field(default_factory=list)
     channel_names: list[str] = field(default_factory=list)  # Empty where a channel needs none.
     provenance: list[Declaration] = field(default_factory=list)
+    metadata: dict[str, str] = field(default_factory=dict)  # Set by whoever found the file; never scored.
 
     @property
     def summary(self) -> str:

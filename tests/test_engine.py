@@ -55,7 +55,7 @@ def test_a_report_lists_every_detector_in_the_public_format(engine):
     fields = json.loads(report.to_json())
     assert " ".join(fields) == (
         "path sha256 duration_s verdict score flagged model detectors segments routing_log"
-        " channel_names provenance"
+        " channel_names provenance metadata"
     )
     assert " ".join(fields["detectors"][0]) == "name role status score evidence features"
     assert " ".join(fields["segments"][0]) == "start_s end_s channel score"

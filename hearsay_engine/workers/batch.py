@@ -5,11 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import closing
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 
+from hearsay_engine.archives import INSIDE, Member, file_on_disk, kind_of, list_members
+from hearsay_engine.archives.listing import NO_RECORDINGS
 from hearsay_engine.errors import HearsayError
 from hearsay_engine.fusion import defaults
 from hearsay_engine.report import Report
+from hearsay_engine.settings.config import Config
 from hearsay_engine.walk import Ignored, files_under
 from hearsay_engine.workers.jobs import Job, Setup
 from hearsay_engine.workers.retry import GiveUp, after_error
@@ -18,35 +22,56 @@ from hearsay_engine.workers.scorers import open_scorer
 _AHEAD = 2000  # Reports that may wait in memory behind a slow file.
 
 
-def expand(paths: Iterable[str], ignored: Ignored) -> list[str]:
-    """Each folder becomes the files under it. Anything else stays, to be scored or to fail.
+def expand(paths: Iterable[str], config: Config) -> list[Member]:
+    """Folders, archives and mail become the recordings in them. Anything else stays, to be scored or to fail.
 
     So does a folder that cannot be listed, at any depth.
     """
-    files = []
+    found: list[Member] = []
+    members = cache(partial(list_members, limits=config.unpacking))
     for path in paths:
         if os.path.isdir(path):
             errors: list[OSError] = []
-            found = [entry.path for entry in files_under(path, ignored, links=True, on_error=errors.append)]
-            files += sorted([*found, *(error.filename for error in errors)])
+            files = files_under(path, Ignored(config.watch.ignore), links=True, on_error=errors.append)
+            for file in sorted([*(entry.path for entry in files), *(error.filename for error in errors)]):
+                found += _recordings(file, members, named=False)
         else:
-            files.append(path)
-    return list(dict.fromkeys(files))
+            found += _recordings(path, members, named=True)
+    return list({member.path: member for member in found}.values())
+
+
+def _recordings(path: str, members: Callable[[str], list[Member]], *, named: bool) -> list[Member]:
+    """What holds no recording is passed over, unless it was asked for by name."""
+    if cause := _closed_folder(path):
+        return [Member(path, problem=cause)]
+    try:
+        if (outer := file_on_disk(path)) != path:
+            inside = members(outer)
+            return [m for m in inside if (m.path + INSIDE).startswith(path + INSIDE)] or [Member(path)]
+        kind = kind_of(path)
+        if kind == "archive":
+            return members(path) or ([Member(path, problem=NO_RECORDINGS)] if named else [])
+    except OSError:
+        return [Member(path)]  # Scoring meets the same error, and words it.
+    return [Member(path)] if named or kind == "recording" else []
 
 
 def score_files(
     setup: Setup,
-    paths: Sequence[str],
+    files: Sequence[Member],
     on_progress: Callable[[str, float | None], None],
     on_problem: Callable[[str], None],
 ) -> Iterator[Report]:
-    """One report for each path, in order. `on_problem` is told, once, why the work is held up."""
+    """One report for each file, in order. `on_problem` is told, once, why the work is held up."""
     workers = setup.config.workers
-    scorer = open_scorer(setup, min(workers, len(paths)))
+    scorer = open_scorer(setup, min(workers, len(files)))
 
     def score(index: int) -> Report:
-        job = Job(paths[index], threads=max(1, workers // min(workers, len(paths) - index)))
-        if cause := _closed_folder(job.path):
+        return replace(attempt(index), metadata=files[index].metadata)
+
+    def attempt(index: int) -> Report:
+        job = Job(files[index].path, threads=max(1, workers // min(workers, len(files) - index)))
+        if cause := files[index].problem:
             return defaults.failure(job.path, cause, setup.model)
         crashes = 0
         while True:
@@ -74,7 +99,7 @@ def score_files(
     # The scorer closes first, so that an interrupt does not wait for the files in hand.
     with ThreadPoolExecutor(scorer.capacity) as threads, closing(scorer):
         pending: deque[Future[Report]] = deque()
-        for index in range(len(paths)):
+        for index in range(len(files)):
             pending.append(threads.submit(score, index))
             if len(pending) > _AHEAD:
                 yield result(pending.popleft())
