@@ -19,7 +19,8 @@ from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.source import Source
 from hearsay_engine.grouping import grouped
-from hearsay_engine.training.augment import coded, mixed
+from hearsay_engine.training.damage.lines import saved
+from hearsay_engine.training.damage.sound import mixed
 
 CASES = 300
 
@@ -64,7 +65,7 @@ def splice(engine, examples, random):
         "a DC jump of 10% of the RMS level": lambda c, at: c + 0.005 * (np.arange(len(c)) >= at),
         "0.1 to 0.5 s cut out": cut,
         "a cut to another clip": lambda c, at: np.r_[c[:at], clips[random.integers(len(clips))][at:]],
-        "0.1 to 0.5 s cut out, then MP3": lambda c, at: coded(
+        "0.1 to 0.5 s cut out, then MP3": lambda c, at: saved(
             cut(c, at), Codec("libmp3lame", "mp3", RATE, 48_000)
         ),
     }
@@ -98,7 +99,7 @@ def compression(engine, examples, random):
     for title, clips in sets.items():
         yield (f"false alarms: {title}", [finding(engine, "compression", c).score > 0.5 for c in clips])
         for name, codec in codecs.items():
-            yield (f"  {name}", [finding(engine, "compression", coded(c, codec)).score > 0.5 for c in clips])
+            yield (f"  {name}", [finding(engine, "compression", saved(c, codec)).score > 0.5 for c in clips])
 
 
 def speaker_drift(engine, examples, random):

@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, get_args
 
 from hearsay_engine.errors import InvalidResultError
@@ -15,6 +15,7 @@ Trust = Literal["valid", "untrusted", "altered", "unchecked", "remote", "unsigne
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 JUDGED: tuple[Verdict, ...] = ("synthetic", "uncertain", "real")
 NEUTRAL = 0.5
+VERSION = "0.2.0"  # Hearsay's own, which every report carries.
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,25 @@ class DetectorResult:
         for name, value in self.features.items():
             if not math.isfinite(value):
                 raise InvalidResultError(f"its feature {name} is {value}")
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A suspect run of speech: one that would earn the recording's verdict by itself, with that score."""
+
+    start_s: float
+    end_s: float
+    channel: int
+    speaker: int | None
+    score: float
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The shares of synthetic and of real speech that are flagged, in conditions like the recording's."""
+
+    recall: float
+    false_alarms: float
 
 
 @dataclass(frozen=True)
@@ -73,6 +93,11 @@ class Report:
     channel_names: list[str] = field(default_factory=list)  # Empty where a channel needs none.
     provenance: list[Declaration] = field(default_factory=list)
     metadata: dict[str, str] = field(default_factory=dict)  # Set by whoever found the file; never scored.
+    stretches: list[Stretch] = field(default_factory=list)
+    log10_lr: float | None = None
+    conditions: list[str] = field(default_factory=list)
+    expected: Expected | None = None
+    version: str | None = None
 
     @property
     def summary(self) -> str:
@@ -88,4 +113,21 @@ class Report:
         fields["detectors"] = [DetectorResult(**result) for result in fields["detectors"]]
         fields["segments"] = [Segment(**segment) for segment in fields["segments"]]
         fields["provenance"] = [Declaration(**found) for found in fields.get("provenance", [])]
+        if "stretches" in fields:
+            fields["stretches"] = [Stretch(**stretch) for stretch in fields["stretches"]]
+        else:
+            fields["stretches"] = _stretches_of_version_0_1(fields["segments"])
+        fields["expected"] = Expected(**expected) if (expected := fields.get("expected")) else None
         return cls(**fields)
+
+
+def _stretches_of_version_0_1(segments: list[Segment]) -> list[Stretch]:
+    """Its reports held none. It showed neighbouring segments above even odds, with their top score."""
+    joined: list[Stretch] = []
+    for segment in sorted((s for s in segments if s.score > 0.5), key=lambda s: (s.channel, s.start_s)):
+        last = joined[-1] if joined else None
+        if last and last.channel == segment.channel and segment.start_s - last.end_s < 2:
+            joined[-1] = replace(last, end_s=segment.end_s, score=max(last.score, segment.score))
+        else:
+            joined.append(Stretch(segment.start_s, segment.end_s, segment.channel, None, segment.score))
+    return sorted(joined, key=lambda stretch: stretch.start_s)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from hearsay_engine.grouping import grouped
@@ -24,7 +23,6 @@ VERDICT_LOOKS = {
     "unscored": Look("-", "blue"),
 }
 SUSPECT_ABOVE = 0.5
-_JOIN_S = 2.0
 
 
 def badge(verdict: str) -> str:
@@ -46,19 +44,6 @@ def timestamp(when: float, layout: str = "%Y-%m-%d %H:%M:%S") -> str:
 
 def by_channel(segments: Sequence[Segment]) -> dict[int, list[Segment]]:
     return dict(sorted(grouped(segments, lambda segment: segment.channel).items()))
-
-
-def stretches(report: Report) -> list[Segment]:
-    """Neighbouring segments that are more likely synthetic than not, joined, with their top score."""
-    joined: list[Segment] = []
-    for segments in by_channel(report.segments).values():
-        for segment in (s for s in segments if s.score > SUSPECT_ABOVE):
-            last = joined[-1] if joined else None
-            if last and last.channel == segment.channel and segment.start_s - last.end_s < _JOIN_S:
-                joined[-1] = replace(last, end_s=segment.end_s, score=max(last.score, segment.score))
-            else:
-                joined.append(segment)
-    return sorted(joined, key=lambda stretch: stretch.start_s)
 
 
 def channel_count(report: Report) -> int:

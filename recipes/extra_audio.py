@@ -21,7 +21,8 @@ from huggingface_hub import hf_hub_download
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.codecs import Codec, encode
 from hearsay_engine.audio.decode import decode_mono
-from hearsay_engine.training.augment import MU_LAW, noise
+from hearsay_engine.training.damage.lines import MU_LAW
+from hearsay_engine.training.damage.sound import noise
 
 SHARE = Path("/usr/share")
 OPUS = Codec("libopus", "ogg", RATE, 32_000)  # As in the main corpus.

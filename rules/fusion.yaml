@@ -17,9 +17,11 @@ roles:
 prior: 0.3                  # The share of synthetic recordings that the score assumes.
 
 # One of the blends below, or best: the one that training found best on out-of-fold scores.
+# A voter that a fixed blend leaves out has no weight in it.
 # Any blend, and any subset of its voters, is calibrated on those scores when it is first used.
 blend: best
 blends:
+  conditional: {kind: conditional, weights: null}  # Each voter's weight follows the window's conditions.
   fitted: {kind: logit, weights: null}  # null: non-negative weights, fitted with the calibration.
   logits: {kind: logit, weights: {ssl_probe: 0.4, ssl_head: 0.2, handcrafted: 0.1, fine_structure: 0.3}}
   ranks: {kind: rank, weights: {ssl_probe: 0.4, ssl_head: 0.2, handcrafted: 0.1, fine_structure: 0.3}}

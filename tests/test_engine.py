@@ -55,7 +55,7 @@ def test_a_report_lists_every_detector_in_the_public_format(engine):
     fields = json.loads(report.to_json())
     assert " ".join(fields) == (
         "path sha256 duration_s verdict score flagged model detectors segments routing_log"
-        " channel_names provenance metadata"
+        " channel_names provenance metadata stretches log10_lr conditions expected version"
     )
     assert " ".join(fields["detectors"][0]) == "name role status score evidence features"
     assert " ".join(fields["segments"][0]) == "start_s end_s channel score"
@@ -64,6 +64,23 @@ def test_a_report_lists_every_detector_in_the_public_format(engine):
     assert "hearsay weights second_opinion" in result(report, "second_opinion").evidence
     assert result(report, "handcrafted").evidence.count(" SD ") == 3
     assert Report.from_json(report.to_json()) == report
+
+
+def test_the_ratio_and_the_stretches_agree_with_the_score(engine):
+    report = engine.score(np.r_[REAL, SYNTHETIC])
+    odds = 10**report.log10_lr * 0.3 / 0.7
+    assert report.score == pytest.approx(0.001 + 0.999 * odds / (1 + odds), abs=1e-3)
+    (stretch,) = report.stretches
+    assert (stretch.start_s, stretch.end_s) == pytest.approx((8.3, report.duration_s), abs=2)
+    assert stretch.score == report.score
+    assert Report.from_json(report.to_json()) == report
+
+
+def test_a_stored_report_with_no_stretches_gets_them_from_its_segments(engine):
+    fields = json.loads(engine.score(SYNTHETIC).to_json())
+    old = json.dumps({key: fields[key] for key in list(fields)[:10]})
+    (stretch,) = Report.from_json(old).stretches
+    assert (stretch.start_s, stretch.end_s) == (0, fields["segments"][-1]["end_s"])
 
 
 def test_an_array_scores_like_its_file(engine):

@@ -3,7 +3,7 @@ import pytest
 
 from hearsay_engine.audio import RATE, pitch
 from hearsay_engine.audio.codecs import Codec
-from hearsay_engine.training.augment import MU_LAW, coded
+from hearsay_engine.training.damage.lines import MU_LAW, saved
 from tests.sounds import OTHER_REAL, REAL, SYNTHETIC, result, seconds, tone
 
 
@@ -37,10 +37,10 @@ def test_a_click_and_a_dc_jump_are_timed_anywhere_in_the_file(engine):
 
 def test_lossy_coding_shows_through_a_lossless_container(engine):
     assert found(engine, "compression", SYNTHETIC).score == 0.5
-    again = found(engine, "compression", coded(SYNTHETIC, Codec("libmp3lame", "mp3", RATE, 24_000)))
+    again = found(engine, "compression", saved(SYNTHETIC, Codec("libmp3lame", "mp3", RATE, 24_000)))
     assert again.score == 0.6
     assert "though the file is lossless" in again.evidence
-    assert "Too narrow" in found(engine, "compression", coded(SYNTHETIC, MU_LAW)).evidence
+    assert "Too narrow" in found(engine, "compression", saved(SYNTHETIC, MU_LAW)).evidence
 
 
 def test_a_change_of_voice_is_found_and_timed(engine):

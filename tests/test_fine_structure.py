@@ -9,7 +9,7 @@ from hearsay_engine.acoustics.fine_structure import fine_structure
 from hearsay_engine.acoustics.tones import FRAME_RATES_HZ, GSM_BUZZ_HZ, USB_WHINE_HZ, comb_name
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.training.augment import buzz, mixed
+from hearsay_engine.training.damage.sound import buzz, mixed
 from tests.sounds import OTHER_REAL, REAL, hiss, result, seconds, silence, tone
 
 SPEECH = seconds(REAL, 0, 4)

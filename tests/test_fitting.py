@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from hearsay_engine.detectors.ssl_head import run_heads
+from hearsay_engine.fitting.boosting import boost
+from hearsay_engine.fitting.head import Head
 from hearsay_engine.fusion.calibration import Calibration
+from hearsay_engine.fusion.expectation import Neighbours
 from hearsay_engine.labelled import metrics
+from hearsay_engine.models.heads import run_heads
 from hearsay_engine.models.trees import baseline, walk
 from hearsay_engine.settings.rules import Blend
-from hearsay_engine.training.boosting import boost
-from hearsay_engine.training.head import Head
+from hearsay_engine.training.correction import Marks, fit_correction
 
 
 def test_numpy_trees_match_lightgbm_and_contributions_add_up():
@@ -51,7 +53,40 @@ def test_each_subset_of_voters_gives_the_true_ratio(gaussian, voters):
     calibration = Calibration(gaussian, voters, Blend(kind="logit", weights=None))
     ratio = calibration({name: np.array([0.5]) for name in voters}, np.zeros((1, 3)))
     assert ratio[0] == pytest.approx(min(len(voters), 2), abs=0.1)
-    assert calibration.weights.min() >= 0
+    assert min(calibration.shares(np.zeros((1, 3))).values()) >= 0
+
+
+def test_a_voter_loses_its_vote_where_it_is_blind(gaussian):
+    blind = np.arange(len(gaussian["label"])) % 4 < 2
+    # Where it is blind it leans real for both classes, as a voter does that misses an erased trace.
+    b = np.where(blind, np.random.default_rng(1).standard_normal(len(blind)) - 1, gaussian["b"])
+    scores = gaussian | {"b": b, "conditions": blind[:, None].astype(float)}
+    calibration = Calibration(scores, ["a", "b"], Blend(kind="conditional", weights=None))
+    ratios = calibration({"a": np.array([1.0, 1.0]), "b": np.array([-1.0, -1.0])}, np.array([[0.0], [1.0]]))
+    assert ratios == pytest.approx([0, 2], abs=0.15)
+    assert calibration.shares(np.ones((1, 1)))["b"] < 0.05
+
+
+def test_expected_rates_are_those_of_like_conditions(gaussian):
+    hard = np.arange(len(gaussian["label"])) % 4 < 2
+    ratios = np.where(hard, gaussian["a"], 3 * gaussian["a"])
+    neighbours = Neighbours(hard[:, None] * 1.0, gaussian["label"], gaussian["weight"])
+    easy, weak = (neighbours.expect(np.array([value]), ratios, 2, 0) for value in (0.1, 0.9))
+    assert (easy.recall, easy.false_alarms, easy.passed) == pytest.approx((0.63, 0.048, 0.16), abs=0.06)
+    assert (weak.recall, weak.false_alarms) == pytest.approx((0.16, 0.001), abs=0.05)
+
+
+def test_anchors_keep_a_correction_off_other_voices():
+    """The marks differ in a trait that tells their classes apart, and in a voice that only seems to."""
+    random = np.random.default_rng(0)
+    labels = np.arange(100) % 2 * 1.0
+    pooled, others = random.normal(0, 0.3, (100, 20)), random.normal(0, 0.3, (400, 20))
+    pooled[:, :2] += 4 * labels[:, None] - 2
+    others[:, 1] = random.normal(0, 2, 400)
+    marks = Marks(pooled, np.zeros(100), np.ones(100), labels, np.ones(100))
+    loose, anchored = (fit_correction(marks, np.ones(20), rows) for rows in (others[:0], others[:200]))
+    assert np.all((anchored(pooled) > 0) == labels)
+    assert anchored(others[200:]).std() < 0.4 * loose(others[200:]).std()
 
 
 def test_error_rates_match_theory(gaussian):

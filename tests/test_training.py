@@ -1,17 +1,17 @@
 """`hearsay train`, end to end, on a backbone of XLS-R's shape."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from hearsay_engine.models.cards import Models
-from hearsay_engine.registry import VOTERS
 from hearsay_engine.store.store import Store
 from tests import tiny_models
 from tests.daemons import hearsay
-from tests.sounds import REAL, REAL_FILE, SYNTHETIC, distinct, save, seconds
+from tests.sounds import REAL, REAL_FILE, ROOT, SYNTHETIC, distinct, save, seconds
 
 
 @pytest.fixture(scope="module")
@@ -23,28 +23,55 @@ def labelled(tmp_path_factory):
     return root
 
 
-def test_training_on_another_backbone_scores_resumes_and_repeats(labelled, tmp_path, engine):
-    (tmp_path / "weights").mkdir()
+@pytest.fixture(scope="module")
+def trained(labelled, tmp_path_factory, engine):
+    """A folder with a model in `first`, and the command and the weights option that made it."""
+    root = tmp_path_factory.mktemp("trained")
+    (root / "weights").mkdir()
     for folder in engine.context.weights.installed():
-        (tmp_path / "weights" / folder.name).symlink_to(folder)
-    backbone, weights = tiny_models.xls_r(tmp_path / "xls-r"), ["--weights", tmp_path / "weights"]
-    command = ["train", labelled, "--backbone", backbone, "--layers", 2, "--twins", 1, *weights]
-    first = hearsay(*command, "--cache", tmp_path / "cache", "--out", tmp_path / "first")
-    assert "fused, clean" in first.stdout
+        (root / "weights" / folder.name).symlink_to(folder)
+    weights, shipped = ["--weights", root / "weights"], engine.context.models.load("ssl_probe").encoder
+    command = ["train", labelled, "--twins", 1, "--cache", root / "cache", *weights]
+    command += ["--backbone", tiny_models.xls_r(root / "xls-r"), "--layers", 2]
+    command += ["--backbone", shipped.backbone, "--layers", shipped.layers]
+    assert "fused, clean" in hearsay(*command, "--out", root / "first").stdout
+    return root, command, weights
 
-    cached = sorted((tmp_path / "cache").glob("*/*"))
-    lost = cached[:5] + [file for file in cached if file.name.startswith(VOTERS)]
+
+def test_a_model_on_two_backbones_scores(trained, labelled):
+    root, _, weights = trained
+    scored = hearsay("score", labelled, "--format", "json", "--models", root / "first", *weights)
+    reports = [json.loads(line) for line in scored.stdout.splitlines()]
+    assert {report["model"] for report in reports} == {Models(root / "first").version}
+    assert sum((r["score"] > 0.3) == (Path(r["path"]).parts[-3] == "synthetic") for r in reports) >= 18
+    probe = next(result for result in reports[0]["detectors"] if result["name"] == "ssl_probe")
+    assert {"state_2_logit", "units_4@1_logit"} <= probe["features"].keys()
+
+
+def test_training_resumes_and_repeats(trained, engine):
+    root, command, _ = trained
+    cached = sorted((root / "cache").glob("*/*"))
+    lost = [file for file in cached if file.parent.name == "fitted"]
+    lost += [file for file in cached if file.parent.name.startswith("views")][:5]
     for file in lost:
         file.unlink()
     kept = {file: file.stat().st_mtime_ns for file in cached if file not in lost}
-    hearsay(*command, "--cache", tmp_path / "cache", "--out", tmp_path / "second")
+    hearsay(*command, "--out", root / "second")
     assert kept == {file: file.stat().st_mtime_ns for file in kept}
-    assert Models(tmp_path / "second").version == Models(tmp_path / "first").version != engine.model
+    assert Models(root / "second").version == Models(root / "first").version != engine.model
 
-    scored = hearsay("score", labelled, "--format", "json", "--models", tmp_path / "first", *weights)
-    reports = [json.loads(line) for line in scored.stdout.splitlines()]
-    assert {report["model"] for report in reports} == {Models(tmp_path / "first").version}
-    assert sum((r["score"] > 0.3) == (Path(r["path"]).parts[-3] == "synthetic") for r in reports) >= 18
+
+def test_a_changed_constant_is_trained_again_and_nothing_else_is(trained, tmp_path):
+    root, command, _ = trained
+    for name in ("hearsay_engine", "hearsay_tui", "models", "rules"):
+        shutil.copytree(ROOT / name, tmp_path / name)
+    shutil.copy(ROOT / "config.yaml", tmp_path)
+    head = tmp_path / "hearsay_engine/fitting/head.py"
+    head.write_text(head.read_text().replace("WIDTH, BOTTLENECK = ", "WIDTH, BOTTLENECK = 8, 8  # "))
+    before = set((root / "cache").glob("*/*"))
+    hearsay(*command, "--out", root / "third", cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert [file.name.split("-")[0] for file in set((root / "cache").glob("*/*")) - before] == ["ssl_head"]
+    assert Models(root / "third").load("ssl_head").arrays["project.bias"].shape[1] == 8
 
 
 def test_unreadable_training_audio_is_named(labelled, tmp_path):

@@ -1,11 +1,13 @@
 """Named acoustic measurements of a clip, for the tree models and for calibration."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hearsay_engine.audio import Samples
+from hearsay_engine.errors import ModelError
 
 Band = tuple[int, int]  # In Hz.
 
@@ -30,8 +32,12 @@ class Measures:
         self.add(f"{name}_mean", values.mean() if values.size else 0, words)
         self.add(f"{name}_sd", values.std() if values.size else 0, f"variation in {words}")
 
-    def vector(self) -> Samples:
-        return np.array(list(self.values.values()), np.float32)
+    def vector(self, names: Iterable[str] | None = None) -> Samples:
+        """A model asks by the names on its card, so the order of measuring never matters."""
+        try:
+            return np.array([self.values[name] for name in names or self.values], np.float32)
+        except KeyError as error:
+            raise ModelError(f"its model reads {error}, which is not measured; train it again") from None
 
 
 def in_band(band_hz: Band) -> str:

@@ -35,3 +35,7 @@ def measure(signal: Samples, bands: Mapping[str, Band], into: Measures) -> None:
             at = slice(first * _DELAYS_PER_MS, last * _DELAYS_PER_MS)
             words = f"room echoes of {first} to {last} ms{in_band(band_hz)}"
             into.add(f"echo_{first}_ms_{name}", shared[at].sum() / own[at].sum(), words)
+        # A line or a second microphone adds one tall echo, where a room adds many low ones.
+        late = slice(DELAY_EDGES_MS[2] * _DELAYS_PER_MS, None)
+        tallest = np.log1p(max(0, shared[late].max()) / np.median(own[late]))
+        into.add(f"tallest_echo_{name}", tallest, f"the tallest single echo{in_band(band_hz)}")

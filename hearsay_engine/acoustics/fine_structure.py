@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hearsay_engine.acoustics import Measures, echoes, tones
+from hearsay_engine.acoustics import Measures, broad_tones, echoes, tones
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.prepare import CUTOFF_HZ
@@ -19,6 +19,7 @@ def fine_structure(clip: Clip) -> Measures:
     signal = _phase_only(clip.prepared)
     for family in (tones, echoes):
         family.measure(signal, BANDS_HZ, measures)
+    broad_tones.measure(clip.prepared, measures)
     return measures
 
 

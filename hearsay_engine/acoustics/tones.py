@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from hearsay_engine.acoustics import EMPTY_BAND, Band, Measures, in_band
+from hearsay_engine.acoustics import EMPTY_BAND, Band, Measures, comb_search, in_band
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.spectrum import band, power
 
@@ -65,6 +65,7 @@ def measure(signal: Samples, bands: Mapping[str, Band], into: Measures) -> None:
         into.add(f"mains_{nominal}_hz", drifted, hum)
         into.add(f"mains_{nominal}_hz_drift", drifted - strengths[0], f"{hum} that is off its frequency")
         into.add(f"mains_{nominal}_hz_low", np.log1p(height[teeth[:, :3]]).sum(axis=1).max(), f"deep {hum}")
+    comb_search.measure(excess, into)
 
 
 def _heights(signal: Samples) -> Samples:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from hearsay_engine.acoustics import Measures
 from hearsay_engine.acoustics.codec_traces import codec_traces
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
@@ -20,16 +19,16 @@ NARROW_HZ = 4600  # Telephone audio has too little of the band that holds the tr
 class Compression(Detector[tuple[float, Samples]]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._trees = context.models.load("compression").arrays
-        self._measures = Measures()
+        model = context.models.load("compression")
+        self._trees, self._names = model.arrays, model.card["features"]
 
     def measure(self, clip: Clip) -> tuple[float, Samples]:
-        self._measures = measures = codec_traces(clip)  # Kept for the names, which never differ.
-        return walk(self._trees, measures.vector())[0], measures.vector()
+        values = codec_traces(clip).vector(self._names)
+        return walk(self._trees, values)[0], values
 
     def conclude(self, heard: Heard[tuple[float, Samples]], source: Source) -> Finding:
         values = np.median([values for _, (_, values) in heard], axis=0)
-        features = dict(zip(self._measures.values, values.tolist(), strict=True))
+        features = dict(zip(self._names, values.tolist(), strict=True))
         reach = f"the sound reaches {features['bandwidth_hz'] / 1000:.1f} kHz"
         if features["bandwidth_hz"] < NARROW_HZ or source.rate_hz <= 8000:
             return Finding(f"Too narrow a band to show codec traces: {reach}.", features)

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from hearsay_engine.fusion.conditions import Conditions
 from hearsay_engine.fusion.judge import Fusion
 from hearsay_engine.models.cards import Models
 from hearsay_engine.models.encoder import Encoder
@@ -27,3 +28,7 @@ class Context:
     @cached_property
     def fusion(self) -> Fusion:
         return Fusion(self.models, self.rules)
+
+    @cached_property
+    def conditions(self) -> Conditions:
+        return Conditions(self.fusion.model, self.encoder)

@@ -2,10 +2,8 @@
 
 from statistics import fmean
 
-from hearsay_engine.acoustics import Measures
 from hearsay_engine.acoustics.fine_structure import fine_structure
 from hearsay_engine.acoustics.tones import FRAME_RATES_HZ, comb_name
-from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.contract import Heard
 from hearsay_engine.detectors.tree_voter import Reading, TreeVoter
@@ -18,9 +16,7 @@ NAMED_COMB_LOGIT = 1.5  # Hum and whine fall on these rates too, so the trees mu
 class FineStructure(TreeVoter):
     name = "fine_structure"
     subject = "The spectrum's fine structure puts"
-
-    def features(self, clip: Clip) -> Measures:
-        return fine_structure(clip)
+    features = staticmethod(fine_structure)
 
     def explain(self, deciding: Heard[Vote[Reading]], source: Source) -> tuple[str, dict[str, float]]:
         reason, features = super().explain(deciding, source)

@@ -1,14 +1,10 @@
 """Named acoustic features into gradient-boosted trees."""
 
-from hearsay_engine.acoustics import Measures
 from hearsay_engine.acoustics.voice_features import voice_features
-from hearsay_engine.audio.clip import Clip
 from hearsay_engine.detectors.tree_voter import TreeVoter
 
 
 class Handcrafted(TreeVoter):
     name = "handcrafted"
     subject = "The acoustic features put"
-
-    def features(self, clip: Clip) -> Measures:
-        return voice_features(clip)
+    features = staticmethod(voice_features)

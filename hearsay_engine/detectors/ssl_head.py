@@ -1,36 +1,21 @@
 """Attentive statistics pooling over a weighted sum of the encoder's layers."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Heard, moment
 from hearsay_engine.detectors.voter import Vote, Voter
+from hearsay_engine.models.heads import run_heads
 from hearsay_engine.models.pooling import STEP_S
 
+if TYPE_CHECKING:
+    from hearsay_engine.fitting.bench import Bench
+    from hearsay_engine.fitting.folds import Fitted, Folds
 
-def run_heads(heads: Mapping[str, NDArray[Any]], steps: NDArray[np.int8]) -> tuple[Samples, Samples]:
-    """Each head's logit, and its attention over `steps`. The first axis of every array is the head."""
-
-    def layer(name: str, values: Samples) -> Samples:
-        return np.asarray(values @ heads[f"{name}.weight"] + heads[f"{name}.bias"][:, None])
-
-    scaled = (steps - heads["mean"]) / heads["deviation"]
-    summed = (heads["layer_weights"] @ scaled).transpose(1, 0, 2)
-    hidden = layer("project", summed).clip(min=0)
-    energy = layer("attend", np.tanh(layer("bottleneck", hidden)))
-    attention = np.exp(energy - energy.max(axis=1, keepdims=True))
-    attention /= attention.sum(axis=1, keepdims=True)
-    mean = (attention * hidden).sum(axis=1, keepdims=True)
-    variance = (attention * (hidden - mean) ** 2).sum(axis=1, keepdims=True)
-    logits = layer("decide", np.concatenate([mean, np.sqrt(variance + 1e-5)], axis=2))
-    return logits[:, 0, 0], attention[..., 0]
+LAST_LAYERS = 2
 
 
 class SslHead(Voter[float]):
@@ -40,6 +25,19 @@ class SslHead(Voter[float]):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._encoder = context.encoder(self.model.encoder)
+
+    @classmethod
+    def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
+        from hearsay_engine.fitting.head import fit_head
+
+        layers = list(range(1, bench.encoder.layers + 1)[-LAST_LAYERS:])
+        card = {
+            "method": "Weighted layers into attentive statistics pooling; the mean of the folds' heads.",
+            "encoders": [asdict(bench.encoder)],
+            "layers": layers,
+        }
+        steps = bench.encoded(data.rows).steps(layers)
+        return replace(fit_head(data, steps, bench.seed, bench.track), card=card)
 
     def vote(self, clip: Clip) -> tuple[float, float]:
         steps = self._encoder.steps(clip, self.model.card["layers"])

@@ -1,7 +1,7 @@
 """A voter that puts named features through boosted trees, and says which of them moved it."""
 
-from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from hearsay_engine.detectors.voter import Vote, Voter
 from hearsay_engine.models.trees import walk
 from hearsay_engine.wording import listed
 
+if TYPE_CHECKING:
+    from hearsay_engine.fitting.bench import Bench
+    from hearsay_engine.fitting.folds import Fitted, Folds
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -23,18 +27,25 @@ class Reading:
 
 
 class TreeVoter(Voter[Reading]):
+    features: ClassVar["staticmethod[[Clip], Measures]"]
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        self._names: list[str] = self.model.card["features"]
         self._words: dict[str, str] = {}
 
-    @abstractmethod
-    def features(self, clip: Clip) -> Measures:
-        """What the trees were trained on."""
+    @classmethod
+    def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
+        from hearsay_engine.fitting.boosting import fit_trees
+
+        names, values = bench.measurements.named(data.rows, cls.features)
+        card = {"method": "LightGBM trees on named features, flattened into arrays.", "features": names}
+        return replace(fit_trees(data, values, cls.name, bench.seed, bench.track), card=card)
 
     def vote(self, clip: Clip) -> tuple[float, Reading]:
         measures = self.features(clip)
         self._words = measures.words  # The same for every clip.
-        values = measures.vector()
+        values = measures.vector(self._names)
         logit, moved = walk(self.model.arrays, values)
         return logit, Reading(values, moved)
 
@@ -42,12 +53,12 @@ class TreeVoter(Voter[Reading]):
         values = np.mean([vote.detail.values for _, vote in deciding], axis=0)
         moved = np.mean([vote.detail.moved for _, vote in deciding], axis=0)
         deviations = (values - self.model.arrays["real_mean"]) / self.model.arrays["real_deviation"]
-        words = list(self._words.values())
+        words = [self._words[name] for name in self._names]
         reasons = (
             f"{words[index]} ({abs(deviations[index]):.1f} SD "
             f"{'above' if deviations[index] > 0 else 'below'} real speech, "
             f"towards {'synthetic' if moved[index] > 0 else 'real'})"
             for index in np.argsort(-np.abs(moved))[:3]
         )
-        features = dict(zip(self._words, values.tolist(), strict=True))
+        features = dict(zip(self._names, values.tolist(), strict=True))
         return f"what moved it most: {listed(reasons)}", features

@@ -3,19 +3,22 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from hearsay_engine.acoustics.conditions import conditions
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard
-from hearsay_engine.errors import InvalidResultError
+from hearsay_engine.errors import InvalidResultError, NotInstalledError
 from hearsay_engine.fusion.judge import Fusion
 from hearsay_engine.fusion.logistic import Floats
+
+if TYPE_CHECKING:
+    from hearsay_engine.fitting.bench import Bench
+    from hearsay_engine.fitting.folds import Fitted, Folds
 
 D = TypeVar("D")
 
@@ -33,7 +36,14 @@ class Voter(Detector[Vote[D]]):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
+        if self.name not in context.models.cards:
+            raise NotInstalledError(f"the models in {context.config.models_dir} were trained without it.")
         self.model = context.models.load(self.name)
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
+        """Its model, for `hearsay train`. It imports its method here, so that scoring never does."""
 
     @abstractmethod
     def vote(self, clip: Clip) -> tuple[float, D]:
@@ -47,7 +57,7 @@ class Voter(Detector[Vote[D]]):
         logit, detail = self.vote(clip)
         if not math.isfinite(logit):
             raise InvalidResultError(f"its logit is {logit}")
-        return Vote(logit, conditions(clip), detail)
+        return Vote(logit, self.context.conditions(clip), detail)
 
     def conclude(self, heard: Heard[Vote[D]], source: Source) -> Finding:
         fusion = self.context.fusion
@@ -70,7 +80,12 @@ class Voter(Detector[Vote[D]]):
 def ratios(fusion: Fusion, votes: dict[str, Heard[Vote[D]]]) -> Floats:
     """The fused log-likelihood ratio of each window that these voters heard."""
     logits = {name: np.array([vote.logit for _, vote in heard]) for name, heard in votes.items()}
-    return fusion.ratios(logits, np.array([vote.conditions for _, vote in next(iter(votes.values()))]))
+    return fusion.ratios(logits, conditions_of(votes))
+
+
+def conditions_of(votes: dict[str, Heard[Vote[D]]]) -> Samples:
+    """Shaped (windows, conditions)."""
+    return np.array([vote.conditions for _, vote in next(iter(votes.values()))])
 
 
 def percent(probability: float) -> str:

@@ -1,6 +1,7 @@
 """From voters' logits to a log-likelihood ratio, fitted on their out-of-fold scores."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,40 +19,58 @@ _LEAST_SLOPE = 0.25  # No condition may flatten the map below this share, let al
 class Calibration:
     """One blend of one set of voters, with a Platt map whose slope and offset know the conditions.
 
+    In a `conditional` blend each voter has a slope of its own, and so loses its vote where it is blind.
     `scores` holds each voter's out-of-fold logits, with `label`, `weight` and `conditions`.
     """
 
     def __init__(self, scores: Mapping[str, NDArray[Any]], voters: Sequence[str], blend: Blend):
         self.voters, self.kind = list(voters), blend.kind
-        own = {name: scores[name].astype(np.float32) for name in voters}
-        labels, weights, conditions = (
+        self._own = own = {name: scores[name].astype(np.float32) for name in voters}
+        labels, weights, self._conditions = (
             scores[key].astype(np.float32) for key in ("label", "weight", "conditions")
         )
-        self._sorted = {name: np.sort(logits) for name, logits in own.items()}
+        self._sorted = {name: np.sort(logits) for name, logits in own.items() if self.kind == "rank"}
         self._scales = np.array([own[name].std() + 1e-6 for name in voters], np.float32)
+        columns, terms = self._columns(own), _terms(self._conditions)
         if blend.weights:
-            self.weights = np.array([blend.weights[name] for name in voters], np.float32)
+            fixed = np.array([blend.weights.get(name, 0) for name in voters], np.float32)
+            shares = fixed if fixed.any() else np.ones_like(fixed)
         else:
-            self.weights = _non_negative(self._columns(own), labels, weights)
-        self.weights /= self.weights.sum()
-        blended = self._columns(own) @ self.weights
-        terms = _terms(conditions)
-        ridge = [1e-3, *[_CONDITION_RIDGE] * conditions.shape[1]] * 2
-        fitted = fit_logistic(np.c_[terms * blended[:, None], terms], labels, weights, ridge)
-        self._slope, self._offset = np.split(fitted, 2)
-        self._seen = self(own, conditions)
+            shares = _non_negative(columns, labels, weights)
+        shares = shares / shares.sum()
+        # Shaped (voters, slopes): what each slope multiplies.
+        self._mix = np.diag(shares)[:, shares > 0] if self.kind == "conditional" else shares[:, None]
+        blended = np.c_[columns @ self._mix, np.ones(len(columns), np.float32)]
+        design = (blended[:, :, None] * terms[:, None, :]).reshape(len(terms), -1)
+        ridge = np.tile([1e-3, *[_CONDITION_RIDGE] * (terms.shape[1] - 1)], (blended.shape[1], 1))
+        if self.kind == "conditional":  # The same pull on each voter, whatever its share.
+            ridge[:-1] *= np.square(shares[shares > 0, None]) * 4
+        fitted = fit_logistic(design, labels, weights, ridge.ravel()).reshape(ridge.shape)
+        self._slopes, self._offset = fitted[:-1].T, fitted[-1]
+        self._least = (_LEAST_SLOPE * self._slopes[0]).clip(min=0) if len(fitted) == 2 else np.zeros(1)
 
     def __call__(self, logits: Logits, conditions: Floats) -> Floats:
-        terms = _terms(conditions)
-        slope = (terms @ self._slope).clip(min=max(_LEAST_SLOPE * self._slope[0], 0))
-        return np.asarray(slope * (self._columns(logits) @ self.weights) + terms @ self._offset)
+        weighed = self._columns(logits) * self._weights(conditions)
+        return np.asarray(weighed.sum(axis=1) + _terms(conditions) @ self._offset)
+
+    def shares(self, conditions: Floats) -> dict[str, float]:
+        """Each voter's share of the vote, over windows with these conditions."""
+        weights = self._weights(conditions).sum(axis=0)
+        return dict(zip(self.voters, (weights / (weights.sum() or 1)).tolist(), strict=True))
+
+    @cached_property
+    def out_of_fold(self) -> Floats:
+        return self(self._own, self._conditions)
 
     def lowered(self, ratios: Floats, rank_factor: float) -> Floats:
         """Ratios that rank above the out-of-fold median, moved to `rank_factor` times their rank."""
-        seen = np.sort(self._seen)
+        seen = np.sort(self.out_of_fold)
         rank = np.searchsorted(seen, ratios) / len(seen)
         lower = seen[(rank * rank_factor * (len(seen) - 1)).astype(int)]
         return np.where(rank > 0.5, np.minimum(lower, ratios), ratios)
+
+    def _weights(self, conditions: Floats) -> Floats:
+        return np.asarray((_terms(conditions) @ self._slopes).clip(min=self._least) @ self._mix.T)
 
     def _columns(self, logits: Logits) -> Floats:
         if self.kind == "rank":

@@ -1,6 +1,6 @@
 """The default answers: one scale on which judged, gated and failed files can be ranked together."""
 
-from hearsay_engine.report import Report
+from hearsay_engine.report import VERSION, Report
 
 JUDGED_FLOOR = 0.001
 GATED_FLOOR = 0.0001
@@ -23,7 +23,8 @@ def failed_score(sha256: str | None) -> float:
 
 def failure(path: str | None, cause: str, model: str, sha256: str | None = None) -> Report:
     """The report for a file that could not be decoded or scored."""
-    return Report(path, sha256, None, "failed", failed_score(sha256), False, model, [], [], [cause])
+    score = failed_score(sha256)
+    return Report(path, sha256, None, "failed", score, False, model, [], [], [cause], version=VERSION)
 
 
 def _jitter(sha256: str) -> float:

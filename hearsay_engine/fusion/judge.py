@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice, takewhile
 
 import numpy as np
@@ -9,20 +10,23 @@ import numpy as np
 from hearsay_engine.audio.clip import Span
 from hearsay_engine.errors import ModelError
 from hearsay_engine.fusion.calibration import Calibration, Logits
+from hearsay_engine.fusion.defaults import judged_score
+from hearsay_engine.fusion.expectation import Expectation, Neighbours
 from hearsay_engine.fusion.logistic import Floats, logit, sigmoid
 from hearsay_engine.fusion.runs import MOST_STRETCHES, Indices, SearchCost, ranked_runs
 from hearsay_engine.models.cards import CALIBRATION, Models
-from hearsay_engine.registry import VOTERS
+from hearsay_engine.report import Stretch
 from hearsay_engine.settings.rules import Blend, Rules
 from hearsay_engine.wording import clock, listed, on_channel
 
 
 @dataclass(frozen=True)
 class Judgement:
+    ratio: float  # The natural logarithm of the recording's likelihood ratio.
     probability: float
     window_probabilities: Floats
     deciding: Indices  # The windows whose run gave the probability.
-    suspects: list[Span]  # In order of time.
+    suspects: list[Stretch]  # In order of time.
 
     def where(self, channel_names: Sequence[str]) -> str:
         """'0:12 to 0:20 on the left channel', or '' when nothing is suspect."""
@@ -37,12 +41,12 @@ class Judgement:
 
 class Fusion:
     def __init__(self, models: Models, rules: Rules) -> None:
-        self._model = models.load(CALIBRATION)
-        card = self._model.card
-        for name in VOTERS:
-            if models.cards[name]["sha256"] != card["voters"].get(name):
+        self.model = models.load(CALIBRATION)
+        card = self.model.card
+        for name, sha256 in card["voters"].items():
+            if models.cards.get(name, {}).get("sha256") != sha256:
                 raise ModelError(
-                    f"{models.files[name]} was not trained with {models.files[CALIBRATION]}. "
+                    f"{models.files.get(name, name)} was not trained with {models.files[CALIBRATION]}. "
                     "Keep the files that `hearsay train` writes together, or train again."
                 )
         chosen = rules.fusion.blend
@@ -57,12 +61,21 @@ class Fusion:
     def calibration(self, voters: Sequence[str]) -> Calibration:
         """Each subset of voters has its own map, so that any of them gives a true probability."""
         if (key := tuple(voters)) not in self._maps:
-            self._maps[key] = Calibration(self._model.arrays, voters, self._blend)
+            self._maps[key] = Calibration(self.model.arrays, voters, self._blend)
         return self._maps[key]
 
     def ratios(self, logits: Logits, conditions: Floats) -> Floats:
         """Each window's log-likelihood ratio for synthesis."""
         return self.calibration(list(logits))(logits, conditions)
+
+    def expect(self, voters: Sequence[str], conditions: Floats) -> Expectation:
+        """How these voters did, out of fold, on single windows in such conditions."""
+        ratios = self.calibration(voters).out_of_fold
+        return self._neighbours.expect(conditions, ratios, self._flag, self._review)
+
+    @cached_property
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(*(self.model.arrays[key] for key in ("conditions", "label", "weight")))
 
     def judge(self, spans: Sequence[Span], ratios: Floats) -> Judgement:
         runs = ranked_runs(spans, ratios, self._cost)
@@ -71,9 +84,17 @@ class Fusion:
         bar = self._flag if best[0] > self._flag else self._review
         notable = islice(takewhile(lambda run: run[0] > bar, chain([best], runs)), MOST_STRETCHES)
         suspects = [
-            Span(spans[run[0]].start_s, spans[run[-1]].end_s, spans[run[0]].channel) for _, run in notable
+            Stretch(
+                round(spans[run[0]].start_s, 2),
+                round(spans[run[-1]].end_s, 2),
+                spans[run[0]].channel,
+                None,
+                judged_score(float(sigmoid(ratio + self._prior))),
+            )
+            for ratio, run in notable
         ]
         return Judgement(
+            best[0],
             float(sigmoid(best[0] + self._prior)),
             sigmoid(np.asarray(ratios) + self._prior),
             best[1],

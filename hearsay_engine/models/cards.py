@@ -10,13 +10,15 @@ from typing import TYPE_CHECKING, Any
 from hearsay_engine.errors import ModelError
 from hearsay_engine.files import replacing
 from hearsay_engine.models.weights import EncoderSpec
+from hearsay_engine.registry import VOTERS
 from hearsay_engine.settings.paths import CARD, SHIPPED, model_cards
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-FORMAT = 1
+FORMAT = 2
 CALIBRATION = "calibration"
+ANCHORS = "anchors"
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,12 @@ class Model:
     card: Mapping[str, Any]
 
     @property
+    def encoders(self) -> list[EncoderSpec]:
+        return _encoders(self.card)
+
+    @property
     def encoder(self) -> EncoderSpec:
-        return EncoderSpec(**self.card["encoder"])
+        return self.encoders[0]
 
 
 class Models:
@@ -37,7 +43,10 @@ class Models:
         self.files = {
             card.name.removesuffix(CARD): card for folder in folders for card in model_cards(folder)
         }
-        self.cards = {name: _read_card(card) for name, card in self.files.items()}
+        cards = {name: _read_card(name, card) for name, card in self.files.items()}
+        # The calibration names its voters. One that it has never met has no vote with these models.
+        voters = cards.get(CALIBRATION, {}).get("voters", VOTERS)
+        self.cards = {name: card for name, card in cards.items() if name in voters or name not in VOTERS}
 
     @property
     def version(self) -> str:
@@ -46,7 +55,7 @@ class Models:
 
     @property
     def encoders(self) -> set[EncoderSpec]:
-        return {EncoderSpec(**card["encoder"]) for card in self.cards.values() if "encoder" in card}
+        return {spec for card in self.cards.values() for spec in _encoders(card)}
 
     def load(self, name: str) -> Model:
         from safetensors.numpy import load
@@ -77,11 +86,24 @@ def save_model(folder: Path, name: str, model: Model) -> str:
     return digest
 
 
-def _read_card(path: Path) -> dict[str, Any]:
+def _encoders(card: Mapping[str, Any]) -> list[EncoderSpec]:
+    return [EncoderSpec(**spec) for spec in card.get("encoders", [])]
+
+
+def _read_card(name: str, path: Path) -> dict[str, Any]:
     try:
         card: dict[str, Any] = json.loads(path.read_bytes())
     except (OSError, ValueError) as error:
         raise ModelError(f"Cannot read the model card {path}: {error}") from error
+    if card.get("format") == 1:
+        card = _from_format_1(name, card)
     if card.get("format") != FORMAT:
-        raise ModelError(f"{path} has format {card.get('format')}; this Hearsay reads {FORMAT}.")
+        raise ModelError(f"{path} has format {card.get('format')}; this Hearsay reads 1 to {FORMAT}.")
     return card
+
+
+def _from_format_1(name: str, card: dict[str, Any]) -> dict[str, Any]:
+    """Its cards had one encoder at most, and did not name their features or conditions."""
+    names: dict[str, Any] = json.loads(Path(__file__).with_name("format_1.json").read_bytes()).get(name, {})
+    encoders = {"encoders": [card.pop("encoder")]} if "encoder" in card else {}
+    return card | names | encoders | {"format": 2}

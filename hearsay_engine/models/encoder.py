@@ -26,7 +26,9 @@ class Encoder:
 
     def pooled(self, clip: Clip, names: Iterable[str] | None = None) -> dict[str, NDArray[np.float16]]:
         taps = self.taps(clip)
-        return {name: pooling.pool(name, taps[name]) for name in names or taps}
+        return {
+            name: clip.memo((self, name), partial(pooling.pool, name, taps[name])) for name in names or taps
+        }
 
     def steps(self, clip: Clip, layers: Sequence[int]) -> NDArray[np.int8]:
         """Shaped (steps, layers, width)."""

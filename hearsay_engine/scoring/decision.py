@@ -7,14 +7,16 @@ import numpy as np
 
 from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.context import Context
-from hearsay_engine.detectors.voter import ratios
+from hearsay_engine.detectors.voter import conditions_of, ratios
 from hearsay_engine.fusion import defaults
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.registry import DETECTORS, GATE, SECOND_OPINION
-from hearsay_engine.report import DetectorResult, Segment, Verdict
+from hearsay_engine.report import DetectorResult, Expected, Segment, Stretch, Verdict
 from hearsay_engine.scoring.hearing import Hearing
+from hearsay_engine.scoring.trust import weakness
 from hearsay_engine.wording import counted, listed
 
+LEAST_SHARE = 0.005  # A voter with less would be shown as 0%.
 MOST_MARGIN = 10.0  # An outside model's certainty counts for no more than this.
 
 
@@ -24,6 +26,11 @@ class Decision:
     score: float | None
     log: list[str]
     segments: list[Segment] = field(default_factory=list)
+    stretches: list[Stretch] = field(default_factory=list)
+    log10_lr: float | None = None
+    conditions: list[str] = field(default_factory=list)
+    expected: Expected | None = None
+    silent: list[str] = field(default_factory=list)  # Voters with no weight here, shown as evidence.
 
 
 def decide(
@@ -50,13 +57,18 @@ def _judge(
 ) -> Decision:
     fusion, rules, triage = context.fusion, context.rules.fusion, context.rules.triage
     evidence: Floats = np.zeros(len(hearing.speech))
+    silent: list[str] = []
     if votes := hearing.votes():
         evidence, blend = ratios(fusion, votes), fusion.calibration(list(votes))
-        shares = (f"{name} {weight:.0%}" for name, weight in zip(votes, blend.weights, strict=True))
+        shares = blend.shares(conditions_of(votes))
+        silent = [name for name, share in shares.items() if share < LEAST_SHARE and len(shares) > 1]
+        voted = (f"{name} {share:.0%}" for name, share in shares.items() if name not in silent)
         log.append(
-            f"Voted, in the {fusion.blend_name} blend: {listed(shares)}; calibrated for these "
+            f"Voted, in the {fusion.blend_name} blend: {listed(voted) or 'none'}; calibrated for these "
             f"voters at a prior of {rules.prior:g}."
         )
+        if silent:
+            log.append(f"With no weight in audio like this, and so only evidence: {listed(silent)}.")
     doubted = False
     if opinion and opinion.status == "ok" and opinion.role != "evidence":
         margin, rule = opinion.features["margin"], rules.second_opinion
@@ -83,6 +95,14 @@ def _judge(
     score = defaults.judged_score(judgement.probability)
     where = judgement.where(source.channel_names) if len(evidence) > 1 or any(source.channel_names) else ""
     at = f"score {score:.2f}){where and f', at {where}'}"
+    conditions, expected, weak = [], None, ""
+    if votes:
+        # Conditions are those of the windows that decided; a `real` verdict rests on all of them.
+        values = conditions_of(votes)[judgement.deciding if score > triage.review_above else slice(None)]
+        usual = np.average(values, axis=0, weights=4 ** -values[:, 0])  # By length, from the shortness.
+        conditions, rates = context.conditions.named(usual), fusion.expect(list(votes), usual)
+        expected = Expected(round(rates.recall, 3), round(rates.false_alarms, 3))
+        weak = weakness(conditions, rates.passed)
     verdict: Verdict
     if score > triage.flag_above:
         verdict, summary = "synthetic", f"The speech is probably synthetic ({at}."
@@ -93,13 +113,18 @@ def _judge(
         summary = f"The second opinion is confident of synthesis and the voters are not ({at}."
     else:
         verdict = "real"
-        summary = f"No sign of synthesis was found (score {score:.2f}), which is not proof of a real voice."
+        summary = (
+            f"No sign of synthesis was found (score {score:.2f}), which is not proof of a real voice{weak}."
+        )
     segments = [
         Segment(round(span.start_s, 2), round(span.end_s, 2), span.channel, defaults.judged_score(chance))
         for span, chance in zip(hearing.speech, judgement.window_probabilities.tolist(), strict=True)
     ]
     segments.sort(key=lambda segment: segment.start_s)
-    return Decision(verdict, score, [*log, summary], segments)
+    log10_lr = round(judgement.ratio / np.log(10).item(), 3)
+    return Decision(
+        verdict, score, [*log, summary], segments, judgement.suspects, log10_lr, conditions, expected, silent
+    )
 
 
 def _routing(results: Sequence[DetectorResult], speech_windows: int) -> list[str]:

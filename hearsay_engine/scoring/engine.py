@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from hearsay_engine.audio.decode import Stream, array_stream, open_stream
 from hearsay_engine.audio.windows import windows
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector
+from hearsay_engine.detectors.loading import detector_class
 from hearsay_engine.errors import AudioError
 from hearsay_engine.files import digest_of
 from hearsay_engine.fusion import defaults
@@ -24,7 +25,7 @@ from hearsay_engine.models.voice import VoiceDetector
 from hearsay_engine.provenance.credentials import Credentials
 from hearsay_engine.provenance.declarations import declarations
 from hearsay_engine.registry import DETECTORS, GATE, PROVENANCE, check_names
-from hearsay_engine.report import Report
+from hearsay_engine.report import VERSION, Report
 from hearsay_engine.scoring.caveats import with_caveats
 from hearsay_engine.scoring.decision import decide
 from hearsay_engine.scoring.hearing import Hearing
@@ -86,8 +87,7 @@ class Engine:
 
     def detector(self, name: str) -> Detector[Any]:
         if name not in self._detectors:
-            module = import_module(f"hearsay_engine.detectors.{name}")
-            self._detectors[name] = getattr(module, DETECTORS[name].class_name)(self.context)
+            self._detectors[name] = detector_class(name)(self.context)
         return self._detectors[name]
 
     def _chosen(self, detectors: Iterable[str] | None) -> Iterable[str]:
@@ -148,7 +148,12 @@ class _Run:
             score=decision.score,
             flagged=decision.verdict == "synthetic",
             model=self.engine.model,
-            detectors=results,
+            detectors=[replace(r, role="evidence") if r.name in decision.silent else r for r in results],
+            stretches=decision.stretches,
+            log10_lr=decision.log10_lr,
+            conditions=decision.conditions,
+            expected=decision.expected,
+            version=VERSION,
             segments=decision.segments,
             routing_log=decision.log,
             channel_names=source.channel_names,

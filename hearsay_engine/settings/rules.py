@@ -30,13 +30,13 @@ class Gate(Section):
 
 
 class Blend(Section):
-    kind: Literal["logit", "rank"]
+    kind: Literal["conditional", "logit", "rank"]
     weights: dict[str, Positive] | None
 
     @model_validator(mode="after")
-    def _weighs_each_voter(self) -> Self:
-        if self.weights is not None and set(self.weights) != set(VOTERS):
-            raise ValueError(f"weights must name exactly {', '.join(VOTERS)}, or be null.")
+    def _weighs_voters(self) -> Self:
+        if self.weights is not None and not set(self.weights) <= set(VOTERS):
+            raise ValueError(f"weights must be null, or name some of {', '.join(VOTERS)}.")
         return self
 
 

@@ -1,33 +1,33 @@
 """Adapts the probe to a site's own audio, from its operators' marks and nothing else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hearsay_engine.acoustics.conditions import conditions
 from hearsay_engine.audio.clip import Span
-from hearsay_engine.audio.decode import open_regular, open_stream
-from hearsay_engine.audio.windows import windows
+from hearsay_engine.audio.listening import windows_of
 from hearsay_engine.errors import TrainingError
 from hearsay_engine.files import sha256_of
 from hearsay_engine.fusion import defaults
-from hearsay_engine.fusion.logistic import Floats, fit_logistic
+from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.labelled import metrics
+from hearsay_engine.labelled.manifest import TRAINED_ON, short_hash
 from hearsay_engine.labelled.progress import Track
-from hearsay_engine.models.cards import CALIBRATION, Model, save_model
-from hearsay_engine.models.linear import taps_of
+from hearsay_engine.models.cards import ANCHORS, CALIBRATION, Model, save_model
+from hearsay_engine.models.linear import Probe, taps_of
 from hearsay_engine.registry import GATE, VOTERS
 from hearsay_engine.scoring.engine import Engine
 from hearsay_engine.store.store import Query, Store
+from hearsay_engine.training.correction import Correction, Marks, fit_correction
 
 PROBE = "ssl_probe"
 LEAST_MARKS = 10  # Of each class.
 FOLDS = 5
 MOST_WINDOWS = 8
-RIDGE = 0.1  # The pull back towards the shipped probe.
 
 
 @dataclass(frozen=True)
@@ -38,16 +38,7 @@ class Marked:
     spans: list[Span]
     logits: dict[str, Floats]
     conditions: Floats
-    pooled: Floats  # What the probe reads, all taps side by side.
-
-
-@dataclass(frozen=True)
-class Correction:
-    weight: Floats
-    bias: float
-
-    def __call__(self, pooled: Floats) -> Floats:
-        return pooled @ self.weight + self.bias
+    pooled: Floats  # The tap of the probe that is corrected.
 
 
 def marked_files(store: Store) -> tuple[list[tuple[Path, bool]], int]:
@@ -67,16 +58,16 @@ def marked_files(store: Store) -> tuple[list[tuple[Path, bool]], int]:
 def adapt(engine: Engine, files: Sequence[tuple[Path, bool]], out: Path, track: Track) -> dict[str, Any]:
     """Write a full set of models to `out`. Gives figures before and after, on held-out marks."""
     _require_enough([synthetic for _, synthetic in files])
-    marked = [
-        m for file in track(files, "Measuring marked files", len(files)) if (m := _measure(engine, *file))
-    ]
+    tap, anchors = _anchors(engine)
+    measured = (_measure(engine, tap, *file) for file in track(files, "Measuring marked files", len(files)))
+    marked = [file for file in measured if file]
+    fit = partial(_fit, engine, tap, anchors)
     labels = np.array([file.synthetic for file in marked])
     _require_enough(labels.tolist())
     folds = np.empty(len(marked), int)
     folds[np.argsort(labels, kind="stable")] = np.arange(len(marked)) % FOLDS
     corrections = [
-        _fit(engine, [file for file, own in zip(marked, folds, strict=True) if own != fold])
-        for fold in range(FOLDS)
+        fit([file for file, own in zip(marked, folds, strict=True) if own != fold]) for fold in range(FOLDS)
     ]
     before = np.array([_score(engine, file, None) for file in marked])
     after = np.array(
@@ -86,7 +77,7 @@ def adapt(engine: Engine, files: Sequence[tuple[Path, bool]], out: Path, track: 
     figures = {
         name: _figures(scores, labels, flag) for name, scores in (("before", before), ("after", after))
     }
-    _save(engine, _fit(engine, marked), {"marks": len(marked), "held_out": figures}, out)
+    _save(engine, tap, fit(marked), {"marks": len(marked), "held_out": figures}, files, out)
     return figures
 
 
@@ -99,23 +90,31 @@ def _require_enough(labels: Sequence[bool]) -> None:
         )
 
 
-def _measure(engine: Engine, path: Path, synthetic: bool) -> Marked | None:
-    probe = engine.context.models.load(PROBE)
-    encoder = engine.context.encoder(probe.encoder)
+def _anchors(engine: Engine) -> tuple[str, Floats]:
+    """The tap to correct, and its anchors. Models that were trained without any have none."""
+    models = engine.context.models
+    probe, card = models.load(PROBE), models.cards.get(ANCHORS, {})
+    taps = taps_of(probe.arrays)
+    if card.get("of") != asdict(probe.encoder) or card["tap"] not in taps:
+        return taps[-1], np.zeros((0, len(probe.arrays[f"{taps[-1]}.weight"])), np.float32)
+    arrays = models.load(ANCHORS).arrays
+    return card["tap"], arrays["centre"] + arrays["steps"] * arrays["step"]
+
+
+def _measure(engine: Engine, tap: str, path: Path, synthetic: bool) -> Marked | None:
+    voters = [name for name in VOTERS if name in engine.context.models.cards]
+    probe = Probe(engine.context.models.load(PROBE), engine.context.encoder)
     heard = []
-    with open_regular(path) as file, open_stream(file) as stream:
-        for block in windows(stream.chunks, engine.voice):
-            for span, clip in block:
-                if engine.detector(GATE).measure(clip).speech:
-                    votes = [engine.detector(name).measure(clip).logit for name in VOTERS]
-                    pooled = np.concatenate(list(encoder.pooled(clip, taps_of(probe.arrays)).values()))
-                    heard.append((span, votes, conditions(clip), pooled))
-                clip.forget()
+    for span, clip in windows_of(path, engine.voice):
+        if engine.detector(GATE).measure(clip).speech:
+            votes = [engine.detector(name).measure(clip).logit for name in voters]
+            heard.append((span, votes, engine.context.conditions(clip), probe.pooled(clip)[tap]))
+        clip.forget()
     if not heard:
         return None
-    spans, logits, qualities, features = zip(*heard, strict=True)
-    by_voter = dict(zip(VOTERS, np.array(logits).T, strict=True))
-    return Marked(synthetic, list(spans), by_voter, np.array(qualities), np.array(features))
+    spans, logits, conditions, pooled = zip(*heard, strict=True)
+    by_voter = dict(zip(voters, np.array(logits).T, strict=True))
+    return Marked(synthetic, list(spans), by_voter, np.array(conditions), np.array(pooled))
 
 
 def _ratios(engine: Engine, file: Marked, shift: Floats | float = 0) -> Floats:
@@ -127,10 +126,7 @@ def _score(engine: Engine, file: Marked, correction: Correction | None) -> float
     return defaults.judged_score(engine.context.fusion.judge(file.spans, ratios).probability)
 
 
-def _fit(engine: Engine, marked: Sequence[Marked]) -> Correction:
-    """Logistic regression on top of the fused ratio, in the span of the marked windows."""
-    probe = engine.context.models.load(PROBE).arrays
-    scale = np.concatenate([probe[f"{tap}.scale"] for tap in taps_of(probe)])
+def _fit(engine: Engine, tap: str, anchors: Floats, marked: Sequence[Marked]) -> Correction:
     parts = []
     for file in marked:
         ratios = _ratios(engine, file)
@@ -142,15 +138,8 @@ def _fit(engine: Engine, marked: Sequence[Marked]) -> Correction:
     pooled, ratios, slope, labels, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
     for side in (labels == 1, labels == 0):
         weights[side] *= len(marked) / 2 / weights[side].sum()
-    centre = pooled.mean(axis=0, dtype=np.float32)
-    scaled = (pooled - centre) / scale / np.float32(np.sqrt(len(scale)))
-    spread, vectors = np.linalg.eigh(scaled @ scaled.T)
-    kept = spread > 1e-4 * spread.max()
-    axes = scaled.T @ (vectors[:, kept] / np.sqrt(spread[kept]))
-    columns = np.c_[np.ones(len(scaled)), scaled @ axes] * slope[:, None]
-    fitted = fit_logistic(columns, labels, weights, np.r_[1.0, np.full(kept.sum(), RIDGE)], ratios)
-    weight = axes @ fitted[1:] / scale / np.sqrt(len(scale))
-    return Correction(weight, float(fitted[0] - centre @ weight))
+    scale = engine.context.models.load(PROBE).arrays[f"{tap}.scale"]
+    return fit_correction(Marks(pooled, ratios, slope, labels, weights), scale, anchors)
 
 
 def _figures(scores: Floats, labels: metrics.Labels, flag: float) -> dict[str, float]:
@@ -159,17 +148,26 @@ def _figures(scores: Floats, labels: metrics.Labels, flag: float) -> dict[str, f
     return metrics.summary(scores, labels) | {"false_alarms": false_alarms, "recall": recall, "cost": cost}
 
 
-def _save(engine: Engine, correction: Correction, record: dict[str, Any], out: Path) -> None:
+def _save(
+    engine: Engine,
+    tap: str,
+    correction: Correction,
+    record: dict[str, Any],
+    files: Sequence[tuple[Path, bool]],
+    out: Path,
+) -> None:
     """Every model is copied, so that the set stays whole when the shipped ones are upgraded."""
     models = {name: engine.context.models.load(name) for name in engine.context.models.cards}
-    arrays, taps = dict(models[PROBE].arrays), taps_of(models[PROBE].arrays)
-    ends = np.cumsum([len(arrays[f"{tap}.weight"]) for tap in taps])[:-1]
-    for tap, part in zip(taps, np.split(correction.weight, ends), strict=True):
-        # The probe answers with the mean of its taps.
-        arrays[f"{tap}.weight"] = (arrays[f"{tap}.weight"] + len(taps) * part).astype(np.float32)
-        arrays[f"{tap}.bias"] = arrays[f"{tap}.bias"] + np.float32(correction.bias)
+    arrays = dict(models[PROBE].arrays)
+    count = len(taps_of(arrays))  # The probe answers with the mean of its taps.
+    for name, change in ((f"{tap}.weight", correction.weight), (f"{tap}.bias", correction.bias)):
+        arrays[name] = (arrays[name] + count * change).astype(np.float32)
     models[PROBE] = Model(arrays, {**models[PROBE].card, "adapted_from_reviews": record})
     calibration = models.pop(CALIBRATION)
     hashes = {name: save_model(out, name, model) for name, model in models.items()}
-    card = {**calibration.card, "voters": {name: hashes[name] for name in VOTERS}}
-    save_model(out, CALIBRATION, Model(calibration.arrays, card))
+    card = {**calibration.card, "voters": {name: hashes[name] for name in calibration.card["voters"]}}
+    arrays = dict(calibration.arrays)
+    if TRAINED_ON in arrays:
+        marked = np.array([short_hash(path) for path, _ in files], np.uint64)
+        arrays[TRAINED_ON] = np.union1d(arrays[TRAINED_ON], marked)
+    save_model(out, CALIBRATION, Model(arrays, card))

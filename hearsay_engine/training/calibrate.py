@@ -1,40 +1,68 @@
 """Chooses the blend and the long-recording rule, on out-of-fold scores alone."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from hearsay_engine.acoustics.conditions import PLAIN_CONDITIONS, basics
+from hearsay_engine.fitting.bench import Bench
+from hearsay_engine.fitting.folds import Fitted, Folds
+from hearsay_engine.fitting.linear import fit_linear
+from hearsay_engine.fitting.measurements import Arrays
 from hearsay_engine.fusion.calibration import Calibration
-from hearsay_engine.fusion.logistic import Floats, logit
+from hearsay_engine.fusion.conditions import HEARD_CONDITIONS
+from hearsay_engine.fusion.logistic import Floats, logit, sigmoid
 from hearsay_engine.fusion.runs import SearchCost, best_run
 from hearsay_engine.labelled import metrics
 from hearsay_engine.models.cards import Model
-from hearsay_engine.registry import VOTERS
 from hearsay_engine.settings.rules import Rules
-from hearsay_engine.training.features import stacked
-from hearsay_engine.training.folds import Fitted, Folds
 
 LONG_FALSE_ALARMS = 0.015  # The most that all-real recordings of 1 to 10 minutes may be flagged.
 _RECORDINGS = 1000
 _WINDOW_S, _PASSAGE_S = 3.5, 8.0
 _DECAYS = (0.5, 1.0, 1.5, 2.0)
 _LEAST_HEIGHT = 0.3
+_LEAST_DAMAGED = 100  # Twins with a condition, for it to be learned.
+_CONDITION_RIDGE = 0.003
 
 
-def fit_calibration(data: Folds, voters: Mapping[str, Fitted], rules: Rules, seed: int) -> Model:
-    """The model holds the scores themselves, so that any blend of any voters can be calibrated."""
-    logits = {name: voters[name].out_of_fold.astype(np.float16) for name in VOTERS}
-    conditions = stacked(data.rows, "conditions").astype(np.float16)
-    arrays = logits | {
-        "label": data.labels,
-        "weight": data.weights.astype(np.float16),
-        "conditions": conditions,
+def fit_conditions(data: Folds, bench: Bench) -> Fitted:
+    """A probe that hears what was done to the twins. Its values come after the plain measurements'."""
+    measured, values = bench.measurements.named(data.rows, basics)
+    plain = values[:, [measured.index(name) for name in PLAIN_CONDITIONS]]
+    counts = Counter(name for row in data.rows for name in row.damage)
+    if not (names := [name for name in HEARD_CONDITIONS if counts[name] >= _LEAST_DAMAGED]):
+        return Fitted({}, plain, {"conditions": PLAIN_CONDITIONS})
+    taps = [f"state_{n}" for n in sorted({1, bench.encoder.layers})]
+    encoded = bench.encoded(data.rows)
+    targets = np.array([[name in row.damage for name in names] for row in data.rows])
+    features = np.concatenate([encoded.pooled(tap) for tap in taps], axis=1)
+    arrays, logits = fit_linear(features, targets, data.folds, np.ones(len(targets)), _CONDITION_RIDGE)
+    card = {
+        "conditions": [*PLAIN_CONDITIONS, *names],
+        "condition_taps": taps,
+        "encoders": [asdict(bench.encoder)],
+        "conditions_out_of_fold_eer": {
+            name: round(metrics.eer(logits[:, n], targets[:, n]), 3) for n, name in enumerate(names)
+        },
     }
+    kept = {f"conditions.{name}": arrays[name] for name in ("weight", "bias")}
+    return Fitted(kept, np.c_[plain, sigmoid(logits)], card)
+
+
+def fit_calibration(
+    data: Folds, voters: Mapping[str, Fitted], conditions: Fitted, rules: Rules, seed: int
+) -> Model:
+    """The model holds the scores themselves, so that any blend of any voters can be calibrated."""
+    scores = {name: fitted.out_of_fold for name, fitted in voters.items()}
+    scores |= {"weight": data.weights, "conditions": conditions.out_of_fold}
+    arrays: Arrays = {name: values.astype(np.float16) for name, values in scores.items()}
+    arrays |= conditions.arrays | {"label": data.labels}
     ratios = {
-        name: Calibration(arrays, VOTERS, blend)(logits, conditions.astype(np.float32))
+        name: Calibration(arrays, list(voters), blend).out_of_fold
         for name, blend in rules.fusion.blends.items()
     }
     best = min(ratios, key=lambda name: metrics.min_dcf(ratios[name], data.labels))
@@ -45,15 +73,10 @@ def fit_calibration(data: Folds, voters: Mapping[str, Fitted], rules: Rules, see
         "best_blend": best,
         "blend": rules.fusion.blends[best].model_dump(),
         "search_cost": asdict(cost),
-        "out_of_fold": {name: figures(scores, data) for name, scores in ratios.items()},
+        "out_of_fold": {name: data.figures(scores) for name, scores in ratios.items()},
         "simulated_long_recordings": long_figures,
     }
-    return Model(arrays, card)
-
-
-def figures(scores: Floats, data: Folds) -> dict[str, Any]:
-    parts = {"clean": data.clean, "twins": ~data.clean}
-    return {name: metrics.summary(scores[p], data.labels[p]) for name, p in parts.items() if p.any()}
+    return Model(arrays, card | conditions.card)
 
 
 def _search_cost(

@@ -7,18 +7,32 @@ from typing import Annotated
 import typer
 
 from hearsay_engine.errors import ConfigError
+from hearsay_engine.extras import needing
+from hearsay_engine.models.weights import EncoderSpec
 from hearsay_engine.wording import counted
 from hearsay_tui.commands import labelled, options
 from hearsay_tui.commands.progress import track
+
+BACKBONE = "facebook/w2v-bert-2.0"
+_LAYERS = {"w2v-bert": 4, "whisper": 5}
 
 
 def train(
     context: typer.Context,
     data: Annotated[list[Path] | None, typer.Argument(metavar="[MANIFEST]...", help=labelled.HELP)] = None,
     out: Annotated[Path, options.folder("--out", "Default: ./hearsay-model")] = Path("hearsay-model"),
-    backbone: Annotated[str, typer.Option(help="A Hugging Face name or a folder.")] = "openai/whisper-small",
-    layers: Annotated[int | None, typer.Option(min=1, help="Default: 5 for Whisper, else 7.")] = None,
+    backbone: Annotated[
+        list[str] | None,
+        typer.Option(help="A Hugging Face name or a folder; repeat it for several. Default: w2v-BERT 2.0."),
+    ] = None,
+    layers: Annotated[
+        list[int] | None,
+        typer.Option(min=1, help="One for each backbone. Default: 4 for w2v-BERT, 5 for Whisper, else 7."),
+    ] = None,
     twins: Annotated[int, typer.Option(min=0, help="Damaged copies of each clip.")] = 2,
+    most_views: Annotated[
+        int | None, typer.Option(min=1, help="Measure at most this many clips and twins in all.")
+    ] = None,
     seed: labelled.Seed = 0,
     from_reviews: Annotated[
         bool, typer.Option("--from-reviews", help="Adapt the current model to the operators' marks.")
@@ -34,7 +48,6 @@ def train(
     config: options.ConfigFile = None,
 ) -> None:
     """Train on labelled audio, or adapt to the operators' marks."""
-    from hearsay_engine.models.weights import EncoderSpec
     from hearsay_engine.settings.rules import load_rules
     from hearsay_tui import figures
 
@@ -44,12 +57,14 @@ def train(
     if out.resolve() == settings.models_dir.resolve() and not install:
         raise ConfigError(f"{out} holds the model in use. Choose another --out, or add --install.")
     if data:
+        encoders = _encoders(backbone or [BACKBONE], layers)
         examples = labelled.examples(data, settings)
-        from hearsay_engine.training import train as training
+        with needing("train", "Training"):
+            import lightgbm  # noqa: F401  Or it would be missed only after the long work of measuring.
 
-        name = str(Path(backbone).absolute()) if Path(backbone).is_dir() else backbone
-        encoder = EncoderSpec(name, layers or (5 if "whisper" in backbone.lower() else 7))
-        recipe = training.Recipe(encoder, twins, seed, out, labelled.cache(cache))
+            from hearsay_engine.training import train as training
+
+        recipe = training.Recipe(encoders, twins, most_views, seed, out, labelled.cache(cache))
         figures.print_training(
             training.train(examples, recipe, settings, load_rules(settings.rules_dir), track)
         )
@@ -67,6 +82,14 @@ def train(
         _install(out, settings.models_dir)
     else:
         print(f"Wrote {out}. Nothing was replaced: try it with --models {out}, or add --install.")
+
+
+def _encoders(backbones: list[str], layers: list[int] | None) -> list[EncoderSpec]:
+    usual = [next((n for word, n in _LAYERS.items() if word in name.lower()), 7) for name in backbones]
+    if len(layers or usual) != len(backbones):
+        raise ConfigError("Give --layers once for each --backbone, or not at all.")
+    names = [str(Path(name).absolute()) if Path(name).is_dir() else name for name in backbones]
+    return [EncoderSpec(*pair) for pair in zip(names, layers or usual, strict=True)]
 
 
 def _install(trained: Path, in_use: Path) -> None:

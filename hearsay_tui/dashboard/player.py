@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from hearsay_engine.errors import AudioError
-from hearsay_engine.report import Report, Segment
+from hearsay_engine.report import Report, Stretch
 
 _PLAYERS = (
     ["pw-play"],
@@ -25,7 +25,7 @@ class Player:
         self._process: subprocess.Popen[bytes] | None = None
         self._stopped = False
 
-    def play(self, report: Report, stretch: Segment | None) -> None:
+    def play(self, report: Report, stretch: Stretch | None) -> None:
         """Blocks until the end. Raises `AudioError` to say why it cannot play."""
         from hearsay_engine.audio.overview import write_excerpt
 

@@ -11,7 +11,7 @@ from textual.widget import Widget
 from textual.worker import get_current_worker
 
 from hearsay_engine.errors import AudioError
-from hearsay_engine.report import Report, Segment
+from hearsay_engine.report import Report, Segment, Stretch
 from hearsay_engine.wording import channel_name, clock
 from hearsay_tui import look
 
@@ -24,20 +24,20 @@ class Timeline(Widget):
     def __init__(self) -> None:
         super().__init__(classes="-empty")
         self._report: Report | None = None
-        self._stretches: list[Segment] = []
+        self._stretches: list[Stretch] = []
         self._index: int | None = None
         self._picture = Text()
         self._drawn: tuple[object, ...] = ()
 
     @property
-    def chosen(self) -> Segment | None:
+    def chosen(self) -> Stretch | None:
         return None if self._index is None else self._stretches[self._index]
 
     def show(self, report: Report | None) -> None:
         self.set_class(not (report and report.duration_s), "-empty")
         if report != self._report:
             self._report, self._index = report, None
-            self._stretches = look.stretches(report) if report else []
+            self._stretches = report.stretches if report else []
             self.styles.height = ROWS + 2 + len(look.by_channel(report.segments) if report else [])
             self.on_resize()
             self.refresh()
@@ -103,7 +103,7 @@ class Timeline(Widget):
             self.app.call_from_thread(self.refresh)
 
 
-def _by_column(segments: Sequence[Segment], duration_s: float, columns: int) -> list[float | None]:
+def _by_column(segments: Sequence[Segment | Stretch], duration_s: float, columns: int) -> list[float | None]:
     """The highest score that touches each column."""
     scores: list[float | None] = [None] * columns
     for segment in segments:

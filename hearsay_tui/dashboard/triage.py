@@ -10,7 +10,7 @@ from textual import work
 from textual.binding import Binding
 
 from hearsay_engine.errors import AudioError
-from hearsay_engine.report import Report, Segment
+from hearsay_engine.report import Report, Stretch
 from hearsay_engine.store.job_queue import JobQueue
 from hearsay_engine.store.store import MARK_WORDS, Entry, Mark
 from hearsay_engine.wording import counted, plain
@@ -113,7 +113,7 @@ class Triage(Browse):
             self.say(f"Cannot write the report: {error}", problem=True)
 
     @work(thread=True)
-    def _play(self, player: Player, report: Report, stretch: Segment | None) -> None:
+    def _play(self, player: Player, report: Report, stretch: Stretch | None) -> None:
         try:
             player.play(report, stretch)
         except (AudioError, OSError) as error:

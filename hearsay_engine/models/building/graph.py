@@ -31,7 +31,7 @@ class Graph:
         self._graph = self._model.graph
 
     def input(self, name: str, *width: int) -> str:
-        shape = ["clips", "frames", *width]
+        shape: list[str | int] = ["clips", "frames", *width]
         self._graph.input.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
         return name
 

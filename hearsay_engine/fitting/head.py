@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import nn
-from transformers import get_cosine_schedule_with_warmup
 
-from hearsay_engine.detectors.ssl_head import run_heads
+from hearsay_engine.fitting.folds import Fitted, Folds
+from hearsay_engine.fitting.measurements import Arrays
 from hearsay_engine.labelled.progress import Track
-from hearsay_engine.training.folds import Arrays, Fitted, Folds
+from hearsay_engine.models.heads import run_heads
 
 WIDTH, BOTTLENECK = 192, 128
 EPOCHS, LEAST_STEPS, BATCH = 8, 60, 64
@@ -21,7 +21,7 @@ CHANNEL_DROPOUT = 0.25  # The same channels for a whole clip; otherwise pooling 
 
 
 class Head(nn.Module):
-    """The torch twin of `ssl_head.run_heads`, which scoring uses."""
+    """The torch twin of `heads.run_heads`, which scoring uses."""
 
     def __init__(self, layers: int, width: int) -> None:
         super().__init__()
@@ -49,8 +49,7 @@ class Head(nn.Module):
         return state | {"layer_weights": self.layer_logits.detach().softmax(0).numpy()}
 
 
-def fit_head(data: Folds, seed: int, track: Track) -> Fitted:
-    steps = [row.read("steps") for row in data.rows]
+def fit_head(data: Folds, steps: Sequence[NDArray[np.int8]], seed: int, track: Track) -> Fitted:
     sample = np.concatenate(steps[:: 1 + len(steps) // 1000])
     scaling = {
         "mean": sample.mean(axis=0).astype(np.float32),
@@ -60,7 +59,7 @@ def fit_head(data: Folds, seed: int, track: Track) -> Fitted:
     for fold in track(range(data.count), "Training the head", data.count):
         heads.append(_train(steps, scaling, data, fold, seed).arrays())
         alone = _together(heads[-1:]) | scaling
-        for index in np.flatnonzero(data.folds == fold):
+        for index in np.flatnonzero(data.folds == fold).tolist():
             logits[index] = run_heads(alone, steps[index])[0][0]
     return Fitted(_together(heads) | scaling, logits)
 
@@ -77,7 +76,9 @@ def _train(steps: Sequence[NDArray[np.int8]], scaling: Arrays, data: Folds, fold
     total = max(LEAST_STEPS, EPOCHS * len(own) // BATCH)
     order = np.concatenate([random.permutation(own) for _ in range(total * BATCH // len(own) + 1)])
     optimiser = torch.optim.AdamW(head.parameters(), RATE, weight_decay=DECAY, fused=True)
-    schedule = get_cosine_schedule_with_warmup(optimiser, int(WARM_UP * total), total)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, RATE, total, pct_start=WARM_UP, cycle_momentum=False
+    )
     mean, deviation = (torch.from_numpy(scaling[name])[:, None, None] for name in ("mean", "deviation"))
     targets = torch.from_numpy(data.labels * (1 - SMOOTHING) + SMOOTHING / 2).float()
     for batch in order[: total * BATCH].reshape(total, BATCH):

@@ -2,18 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hearsay_engine.audio import Samples
-from hearsay_engine.training.features import Row
+from hearsay_engine.fitting.measurements import Arrays
+from hearsay_engine.fitting.rows import Row
+from hearsay_engine.fusion.logistic import Floats
+from hearsay_engine.labelled.metrics import summary
 
 GROUP_DAMPING = 0.3  # A group's rows each weigh size ** -0.3, so that small corpora and vendors count.
-
-Arrays = dict[str, NDArray[Any]]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Fitted:
 
     arrays: Arrays
     out_of_fold: Samples
+    card: dict[str, Any] = field(default_factory=dict)  # What scoring and people need to know of it.
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,14 @@ class Folds:
             weights[side] *= len(rows) / 2 / weights[side].sum()
         _, folds = np.unique([row.example.fold or 0 for row in rows], return_inverse=True)
         return cls(rows, truth, folds, weights.astype(np.float32))
+
+    def figures(self, scores: Floats) -> dict[str, Any]:
+        parts = {"clean": self.clean, "twins": ~self.clean}
+        return {
+            name: summary(scores[p], self.labels[p])
+            for name, p in parts.items()
+            if len(set(self.labels[p])) == 2
+        }
 
     @property
     def count(self) -> int:

@@ -8,15 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearsay_engine.audio import Samples
+from hearsay_engine.fitting.folds import Fitted, Folds
+from hearsay_engine.fitting.measurements import Arrays
 from hearsay_engine.labelled.progress import Track
-from hearsay_engine.training.features import stacked
-from hearsay_engine.training.folds import Arrays, Fitted, Folds
 
 TREES, LEAVES, ROWS_PER_LEAF = 400, 31, 40
 
 
-def fit_trees(data: Folds, voter: str, seed: int, track: Track) -> Fitted:
-    features = stacked(data.rows, voter)
+def fit_trees(data: Folds, features: Samples, voter: str, seed: int, track: Track) -> Fitted:
     logits = np.zeros(len(features), np.float32)
     # Its own process: on macOS, LightGBM's OpenMP runtime and torch's crash together.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:

@@ -1,0 +1,14 @@
+"""A file's windows, for work that needs the sound and not a report."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain
+from pathlib import Path
+
+from hearsay_engine.audio import Samples
+from hearsay_engine.audio.decode import open_regular, open_stream
+from hearsay_engine.audio.windows import Window, windows
+
+
+def windows_of(path: Path, find_voice: Callable[[Samples], Samples]) -> Iterator[Window]:
+    with open_regular(path) as file, open_stream(file) as stream:
+        yield from chain.from_iterable(windows(stream.chunks, find_voice))
