@@ -31,8 +31,18 @@ watch:
   retry_s: 5              # Time between tries of a file that cannot be opened.
   long_s: 120             # Recordings longer than this leave a worker free for short ones.
   ignore:                 # Names of files and folders that are never scored (shell patterns, any case).
+                          # Yours are added to these; "!*.tmp" takes one of these out.
     ["*.part", "*.partial", "*.filepart", "*.tmp", "*.crdownload", ".*.??????", ".~tmp~", ".nfs*",
-     "._*", ".DS_Store", "Thumbs.db", "desktop.ini", "@eaDir", "#recycle", ".Trash*", ".stfolder"]
+     "._*", ".DS_Store", "Thumbs.db", "desktop.ini", "@eaDir", "#recycle", ".Trash*", ".stfolder",
+     ".stversions", ".dropbox.cache", ".sync", ".recycle", "@Recycle", "$RECYCLE.BIN", "lost+found",
+     ".snapshot", ".snapshots", "#snapshot", "@Recently-Snapshot", ".zfs", "System Volume Information"]
+
+metadata:
+  names: []               # Patterns that read a file's name, such as "{date}_{caller}_{agent}.*". The first that fits is used.
+  sidecar_wait_s: 0       # How long a file's actions wait for a sidecar that has not come yet.
+
+keep_audio: false         # Keep a copy of each synthetic or uncertain recording, to play after its file has gone.
+retention_days: {}        # Forget recordings this long after they arrive, by verdict: {real: 30, gated: 7}. Others stay.
 
 provenance:
   trust_list: []          # PEM files of the C2PA signers and authorities that you trust. With none, no manifest is `valid`.

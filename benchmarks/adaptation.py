@@ -18,7 +18,6 @@ from hearsay_engine.audio import RATE
 from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.grouping import grouped
 from hearsay_engine.labelled import metrics
-from hearsay_engine.store.store import Store
 from tests.daemons import Site
 from tests.sounds import save
 
@@ -47,8 +46,8 @@ def main(manifest):
                         Codec("g723_1", "wav", 8000, 6300),
                     )
         site.start()
-        with Store(site.state) as store:
-            store.review([(e.id, name.split("/")[0], "") for name, e in site.scored(2 * MARKS).items()])
+        for name in site.scored(2 * MARKS):
+            site.mark(name, name.split("/")[0])
         site.stop()
         print(site.run("train", "--from-reviews", "--out", site.root / "adapted").stdout)
         for title, options in (("before", []), ("after", ["--models", site.root / "adapted"])):

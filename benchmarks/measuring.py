@@ -1,4 +1,4 @@
-"""Clocks, memory, a terminal, and a store full of rows."""
+"""Clocks, memory and a terminal."""
 
 import fcntl
 import os
@@ -14,10 +14,6 @@ from contextlib import suppress
 
 import psutil
 
-from hearsay_engine.report import VERDICTS
-from hearsay_engine.store.database import transaction
-from hearsay_engine.store.job_queue import signature
-from hearsay_engine.store.store import Store
 from tests.daemons import HEARSAY
 
 
@@ -86,24 +82,3 @@ class Terminal:
         os.write(self._ours, b"q")
         self.drain(1)
         self._process.wait()
-
-
-def fill_store(site, count):
-    """`count` more files in the inbox, recorded as scored, with copies of the store's first report."""
-    with Store(site.state) as store, transaction(store.db):
-        for number in range(count):
-            name = f"{number // 1000}/call-{number:06}.wav"
-            (file := site.inbox / name).parent.mkdir(exist_ok=True)
-            file.touch()
-            file_id = store.value(
-                "INSERT INTO files (path, name, folded, signature, arrived, verdict, score, duration_s) "
-                "VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING id",
-                *(bytes(file), name, signature(file.stat()), time.time()),
-                *(VERDICTS[min(number % 10, 2)], number * 7919 % count / count, number % 600),
-            )
-            run_id = store.value(
-                "INSERT INTO runs SELECT NULL, ?1, -?1, full, detectors, model, rules, finished, report "
-                "FROM runs WHERE id = 1 RETURNING id",
-                file_id,
-            )
-            store.db.execute("UPDATE files SET run_id = ? WHERE id = ?", [run_id, file_id])

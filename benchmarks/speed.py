@@ -1,12 +1,11 @@
 """Speed and memory through every interface, with all default detectors on.
 
-    python -m benchmarks.speed MANIFEST [files cold long call latency crowd soak]
+    python -m benchmarks.speed MANIFEST [files cold long call latency soak]
 
 The recordings are built from the manifest's holdout. `soak` runs only when named.
 """
 
 import argparse
-import json
 import shutil
 import statistics
 import subprocess
@@ -19,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.measuring import PeakMemory, Terminal, fill_store, resident_mb, timed
+from benchmarks.measuring import PeakMemory, Terminal, resident_mb, timed
 from benchmarks.recordings import endless, examples_of, take
 from hearsay_engine import Engine
 from hearsay_engine.audio import RATE
@@ -29,7 +28,7 @@ from hearsay_engine.grouping import grouped
 from tests.daemons import Site, hearsay, until
 from tests.sounds import mux, save
 
-FILES, CROWD, SOAK = 400, 100_000, 10_000
+FILES, SOAK = 400, 10_000
 MP3 = Codec("libmp3lame", "mp3", 44_100, 64_000)
 
 
@@ -123,34 +122,6 @@ def latency(site, audio):
     yield f"closed to on screen: median {statistics.median(times):.2f} s, worst {max(times):.2f} s"
 
 
-def crowd(site, audio):
-    save(site.inbox / "first.wav", take(speech(audio), 4))
-    site.start()
-    site.scored(1)
-    site.stop()
-    fill_store(site, CROWD)
-    site.start()
-    time.sleep(5)
-    started, terminal = time.perf_counter(), Terminal(site)
-    terminal.wait_for("call-099999")
-    yield f"first paint, {CROWD:,} rows: {time.perf_counter() - started:.2f} s"
-    keys = {"j": "❯", "G": "first.wav", "g": "call-099999", "2": "call-099980", "1": "call-099989"}
-    rounds = [[terminal.answer(key, text) for key, text in keys.items()] for _ in range(5)]
-    yield "keys, median ms: " + json.dumps(
-        dict(zip(keys, (np.median(rounds, 0) * 1000).round().tolist(), strict=True))
-    )
-    sorts = {title: round(terminal.answer("s", title) * 1000) for title in ("SCORE↓", "NAME↑", "LENGTH↓")}
-    yield f"sorting, ms: {sorts}"
-    terminal.close()
-    yield f"list --limit 50: {timed(partial(site.run, 'list', '--limit', 50), 3):.2f} s"
-    yield f"list, all rows: {timed(partial(site.run, 'list')):.1f} s"
-    processes = [psutil.Process(site.process.pid), *site.workers]
-    before = sum(sum(process.cpu_times()[:2]) for process in processes)
-    time.sleep(240)
-    used = sum(sum(process.cpu_times()[:2]) for process in processes) - before
-    yield f"idle for 4 minutes: {used / 240:.2%} of a core; {resident_mb(processes):.0f} MB"
-
-
 def soak(site, audio):
     source = take(speech(audio), 600)
     site.start()
@@ -164,7 +135,7 @@ def soak(site, audio):
 
 
 def main():
-    parts = {part.__name__: part for part in (files, cold, long, call, latency, crowd, soak)}
+    parts = {part.__name__: part for part in (files, cold, long, call, latency, soak)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("parts", nargs="*", default=list(parts)[:-1])

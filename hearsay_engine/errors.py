@@ -37,6 +37,10 @@ class ServiceError(HearsayError):
     """The daemon, its store or a cluster cannot do what was asked."""
 
 
+class StoreLostError(ServiceError):
+    """The store's file is not the one that was opened, or can no longer be read."""
+
+
 class WorkerLostError(HearsayError):
     """A scoring process crashed, hung or ran out of memory. Trying again may work."""
 

@@ -9,6 +9,8 @@ from io import BufferedReader
 from pathlib import Path
 from typing import IO, cast
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
@@ -19,6 +21,13 @@ def digest_of(file: IO[bytes]) -> str:
     """The SHA-256 of all of an open file."""
     file.seek(0)
     return hashlib.file_digest(cast(BufferedReader, file), "sha256").hexdigest()
+
+
+def text_of(data: bytes) -> str:
+    """In any of the encodings that editors and spreadsheets write."""
+    import charset_normalizer
+
+    return str(charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1).best() or "")
 
 
 @contextmanager

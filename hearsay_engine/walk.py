@@ -4,16 +4,22 @@ import fnmatch
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 
 class Ignored:
     """Matches file and folder names against shell patterns, in any case."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
-        self._pattern = re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)", re.IGNORECASE)
+        self._pattern = _any_of(tuple(patterns))
 
     def __call__(self, name: str) -> bool:
         return self._pattern.match(name) is not None
+
+
+@cache
+def _any_of(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "(?!)", re.IGNORECASE)
 
 
 def files_under(

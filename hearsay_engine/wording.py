@@ -43,6 +43,11 @@ def plain(text: str | os.PathLike[str]) -> str:
     return text if text.isprintable() else "".join(map(_visible, text))
 
 
+def from_system(text: str) -> str:
+    """A path or an argument, read as UTF-8 where the locale is C and has left its bytes undecoded."""
+    return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
+
+
 def _visible(character: str) -> str:
     if "\udc80" <= character <= "\udcff":  # A byte of a file name that is not UTF-8.
         return f"\\x{ord(character) - 0xDC00:02x}"

@@ -1,5 +1,6 @@
 """The `hearsay` command: its subcommands, and how errors become messages and exit codes."""
 
+import io
 import sqlite3
 import sys
 
@@ -7,7 +8,20 @@ import typer
 
 from hearsay_engine.errors import ConfigError, HearsayError, TrainingError
 from hearsay_engine.wording import plain
-from hearsay_tui.commands import admin, evaluate, learn, report, score, stored, watch
+from hearsay_tui.commands import (
+    add,
+    admin,
+    audit,
+    evaluate,
+    forget,
+    learn,
+    mark,
+    report,
+    score,
+    stored,
+    summary,
+    watch,
+)
 from hearsay_tui.commands.options import Exit
 
 app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
@@ -16,10 +30,15 @@ service = typer.Typer(help="Run Hearsay under systemd.", no_args_is_help=True)
 app.callback(invoke_without_command=True)(watch.dashboard)
 app.command()(watch.daemon)
 app.command()(score.score)
+app.command()(add.add)
 app.command("list")(stored.list_reports)
 app.command()(stored.show)
 app.command()(stored.rescore)
+app.command()(mark.mark)
+app.command()(summary.summary)
 app.command()(report.report)
+app.command()(forget.forget)
+app.command()(audit.audit)
 app.command()(learn.train)
 app.command("eval")(evaluate.evaluate)
 app.command()(admin.weights)
@@ -29,6 +48,9 @@ service.command()(admin.install)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # The C locale says nothing of what the reader can show.
+        encoding = "utf-8" if sys.stdout.encoding == "ascii" else sys.stdout.encoding
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         app(prog_name="hearsay")
     except (HearsayError, OSError, sqlite3.Error) as error:

@@ -1,50 +1,19 @@
 """One file's evidence and history, laid out for a terminal. `show` and the dashboard share it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from rich.console import Console, Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from hearsay_engine.report import DetectorResult, Report
-from hearsay_engine.store.store import MARK_WORDS
+from hearsay_engine.store.records import MARK_WORDS
 from hearsay_engine.wording import plain
 from hearsay_tui import look
-
-if TYPE_CHECKING:
-    from hearsay_engine.store.store import Entry, Run, Store
+from hearsay_tui.case import Case, by
 
 _ROLE_ORDER = ["vote", "suppress", "gate", "evidence", "routing"]
-
-
-@dataclass(frozen=True)
-class Case:
-    """Everything that the store knows about one scored file."""
-
-    entry: "Entry"
-    report: Report
-    runs: "list[Run]"
-    review: str
-    actions: list[str]
-
-    @classmethod
-    def load(cls, store: "Store", entry: "Entry") -> "Case":
-        review = MARK_WORDS[entry.mark].capitalize()
-        if reviewer := store.reviewer(entry):
-            review += f" ({reviewer[0]}, {look.timestamp(reviewer[1], '%Y-%m-%d %H:%M')})"
-        review += f". {entry.note}".rstrip()
-        return cls(entry, store.report(entry), store.runs(entry.id), review, store.actions(entry))
-
-    @property
-    def current(self) -> "Run":
-        return next(run for run in self.runs if run.id == self.entry.run_id)
-
-    @property
-    def rerun(self) -> "Run | None":
-        """The latest re-run that sits beside the current verdict."""
-        return None if self.runs[0] is self.current else self.runs[0]
+_LEADING_FIELDS = ("caller", "sender", "agent", "case")
 
 
 def voters_first(report: Report) -> list[DetectorResult]:
@@ -73,16 +42,25 @@ def what_changed(before: Report, after: Report) -> str:
 
 
 def headline(report: Report, case: Case | None = None) -> Text:
-    text = Text.assemble(
-        _styled(report), "  ", (plain(case.entry.name if case else report.path or ""), "bold")
+    text = Text.assemble((f"{case.warning}\n", "bold yellow")) if case and case.changed else Text()
+    text.append(_styled(report)).append("  ").append(
+        plain(case.entry.name if case else report.path or ""), "bold"
     )
+    if case and case.warning and not case.changed:
+        text.append(f"  {case.warning}", "yellow")
     text.append(f"\n{plain(report.summary)}")
     if case and (rerun := case.rerun):
         names = rerun.detectors.replace(",", ", ") or "all detectors"
         text.append(f"\nRe-run with {names}: ", "bold").append(_styled(rerun.report))
         text.append(f". {plain(what_changed(report, rerun.report))}")
-    if case and (case.entry.mark or case.entry.note):
-        text.append("\nReview: ", "bold").append(plain(case.review))
+    if case and case.entry.metadata:
+        known = {key.lower(): value for key, value in case.entry.metadata.items()}
+        for key in filter(known.__contains__, _LEADING_FIELDS):
+            text.append(f"\n{key.capitalize()}: ", "bold").append(plain(known[key]))
+    if case and case.entry.mark:
+        text.append("\nReview: ", "bold").append(plain(case.marked))
+    for note in case.notes if case else []:
+        text.append("\nNote: ", "bold").append(plain(note))
     return text
 
 
@@ -111,13 +89,36 @@ def _sections(report: Report, case: Case | None, features: bool) -> Iterator[Ren
             yield _title(f"Features of {result.name}")
             yield Text("  ".join(f"{name}={value:.4g}" for name, value in result.features.items()))
     if case:
-        yield _title("Runs")
-        for run in case.runs:
-            kind = "current" if run is case.current else "earlier" if run.full else run.detectors or "re-run"
-            made = f"  {kind}; model {run.report.model}, rules {run.rules}"
-            yield Text.assemble(look.timestamp(run.finished), "  ", _styled(run.report), (made, "dim"))
-        yield from (Text(plain(line)) for line in case.actions)
+        yield from _history(case)
     yield Text(f"\n{plain(report.path or '')}\nSHA-256 {report.sha256 or 'not read'}", "dim")
+
+
+def _history(case: Case) -> Iterator[RenderableType]:
+    if case.entry.metadata:
+        yield _title("Metadata")
+        for key, value in case.entry.metadata.items():
+            yield Text.assemble((f"{key}: ", "dim"), plain(value))
+    if case.copies:
+        yield _title("Also seen as")
+        for copy in case.copies:
+            yield Text(
+                f"{look.timestamp(copy.arrived)}  {plain(copy.path)}{'' if copy.present else ' (gone)'}"
+            )
+    if len(case.reviews) > bool(case.entry.mark) + case.entry.notes:  # More than the headline has.
+        yield _title("Reviews")
+        undone = {event.undoes: event for event in case.reviews}
+        for event in (event for event in case.reviews if event.kind != "undo"):
+            said = event.note or MARK_WORDS[event.mark or ""].capitalize()
+            undoing = f", undone {by(undone[event.id])}" if event.id in undone else ""
+            yield Text(plain(f"{said} {by(event)}{undoing}"), "dim" if undoing else "")
+    yield _title("Runs")
+    for run in case.runs:
+        kind = "current" if run is case.current else "earlier" if run.full else run.detectors or "re-run"
+        if run.recording_id != case.entry.recording_id:
+            kind = "of other content under this name"
+        made = f"  {kind}; model {run.report.model}, rules {run.rules}"
+        yield Text.assemble(look.timestamp(run.finished), "  ", _styled(run.report), (made, "dim"))
+    yield from (Text(plain(line)) for line in case.actions)
 
 
 def _title(text: str) -> Text:

@@ -16,7 +16,7 @@ from hearsay_engine.report import Report
 from hearsay_engine.store.database import PRIVATE
 from hearsay_engine.wording import channel_name, clock, plain
 from hearsay_tui import evidence, look
-from hearsay_tui.evidence import Case
+from hearsay_tui.case import Case
 
 _COLUMNS, _BANDS = 900, 96
 
@@ -35,7 +35,7 @@ def write_report(case: Case, target: Path | None = None) -> Path:
 
 def render(case: Case) -> str:
     try:
-        picture, no_picture = _picture(case.report), ""
+        picture, no_picture = _picture(case.playable), ""
     except AudioError as error:
         picture, no_picture = "", str(error)
     pages = Environment(

@@ -10,6 +10,7 @@ review_above: 0.3   # uncertain. Above the prior, the evidence leans towards syn
 #   ticket: {verdicts: [synthetic, failed], command: [/usr/local/bin/ticket, "{verdict}", "{path}"]}
 #   notify: {verdicts: [synthetic], webhook: "https://alerts.example.org/hearsay"}
 actions: {}
-action_timeout_s: 30    # A command or webhook that takes longer has failed.
+action_timeout_s: 30    # A command or webhook that takes longer, from start to end, has failed.
 action_retry_s: 10      # The first wait after a failure. It doubles each time, up to an hour.
 action_attempts: 30     # About a day of tries. After that the action is recorded as failed.
+action_lanes: 4         # How many files one action may work on at once. 1 keeps them in order.

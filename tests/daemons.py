@@ -11,8 +11,12 @@ from contextlib import suppress
 import psutil
 import yaml
 
+from hearsay_engine import load_config
+from hearsay_engine.report import VERDICTS
+from hearsay_engine.service.doctor import examine
 from hearsay_engine.service.presence import read_health
-from hearsay_engine.store.store import Query, Store
+from hearsay_engine.store.records import Query
+from hearsay_engine.store.store import Store
 
 HEARSAY = [sys.executable, "-m", "hearsay_tui"]
 QUICK = {"settle_s": 0.3, "quiet_s": 1.0, "held_s": 30, "scan_s": 1, "retry_s": 0.3}
@@ -34,10 +38,16 @@ def until(condition, patience_s=90):
     return value
 
 
+def alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 class Site:
     def __init__(self, root):
         self.root, self.inbox, self.state = root, root / "inbox", root / "state"
-        self.config, self._log = root / "config.yaml", root / "log"
+        self.config, self.log_file = root / "config.yaml", root / "log"
         self.inbox.mkdir()
         self.process = None
         self.configure()
@@ -57,8 +67,31 @@ class Site:
         (self.root / "rules").mkdir(exist_ok=True)
         (self.root / "rules" / "triage.yaml").write_text(yaml.safe_dump(rules))
 
+    def tickets_on(self, *verdicts, **rules):
+        """An action that notes its verdict, its file's name and its caller in `tickets`."""
+        script = 'echo $1 "${2##*/}" $3 >> "$0"'
+        command = ["sh", "-c", script, str(self.root / "tickets"), "{verdict}", "{path}", "{metadata.caller}"]
+        self.triage(actions={"ticket": {"verdicts": list(verdicts or VERDICTS), "command": command}}, **rules)
+
+    @property
+    def tickets(self):
+        """Once no action is owed."""
+        until(lambda: not self.sql("SELECT 1 FROM news UNION SELECT 1 FROM actions WHERE status = 'pending'"))
+        (self.root / "tickets").touch()
+        return sorted((self.root / "tickets").read_text().splitlines())
+
+    def reload(self):
+        before = self.log.count("reload")
+        self.process.send_signal(signal.SIGHUP)
+        until(lambda: self.log.count("reload") > before)
+
+    def findings(self):
+        """What `doctor` finds wrong, but for the models, which take long to try."""
+        checks = examine(load_config(self.config), self.config, leave_out={"models", "weights", "self-test"})
+        return {check.subject: check.finding for check in checks if not check.well}
+
     def start(self, *, wait=True, through=(), env=None):
-        with self._log.open("ab") as log:
+        with self.log_file.open("ab") as log:
             command = [*through, *HEARSAY, "daemon", "--config", self.config]
             self.process = subprocess.Popen(
                 command, stderr=log, start_new_session=True, env=os.environ | (env or {})
@@ -85,35 +118,48 @@ class Site:
 
     @property
     def log(self):
-        return self._log.read_text()
+        return self.log_file.read_text()
 
     @property
     def workers(self):
         return psutil.Process(self.process.pid).children()
 
+    def store(self):
+        return Store(self.state, patience_s=60)
+
+    def rows(self):
+        with self.store() as store:
+            return list(store.each(store.ids(Query())))
+
     def entries(self):
-        with Store(self.state) as store:
-            return {entry.name: entry for entry in store.each(store.ids(Query()))}
+        """By name. Of those that share one, the file that is there now."""
+        return {entry.name: entry for entry in sorted(self.rows(), key=lambda entry: entry.present)}
+
+    def mark(self, name, mark="", note=""):
+        with self.store() as store:
+            store.reviews.add([store.find(name)], mark, note)
 
     def sql(self, query):
-        with Store(self.state) as store:
-            return [tuple(row) for row in store.db.execute(query)]
+        with self.store() as store:
+            return [tuple(row) for row in store.db.rows(query)]
 
     def runs(self, name):
-        with Store(self.state) as store:
-            return store.runs(store.find(name).id)
+        with self.store() as store:
+            return store.history(store.find(name))
 
     def report(self, name):
-        with Store(self.state) as store:
+        with self.store() as store:
             return store.report(store.find(name))
 
     def scored(self, count, patience_s=90):
         """The entries, once `count` files have a verdict and nothing is arriving or queued."""
 
         def finished():
-            entries = self.entries()
-            done = [entry for entry in entries.values() if entry.verdict and entry.waiting is None]
-            return len(done) == len(entries) >= count and not self.health.settling and entries
+            rows = self.rows()
+            if self.health.settling or self.sql("SELECT 1 FROM news UNION SELECT 1 FROM unwritten"):
+                return None
+            done = [entry for entry in rows if entry.verdict and entry.waiting is None]
+            return len(done) == len(rows) >= count and self.entries()
 
         return until(finished, patience_s)
 

@@ -50,7 +50,7 @@ def test_the_daemon_sends_its_jobs_to_the_cluster(cluster, site, engine):
     files = [distinct(site.inbox / f"{number}.wav", number) for number in range(4)]
     site.scored(4)
     assert not site.workers
-    assert site.listed("--sort", "name") == [json.loads(engine.score(file).to_json()) for file in files]
+    assert [site.report(file.name) for file in files] == [engine.score(file) for file in files]
 
 
 def test_a_cluster_with_no_workers_says_so_and_scores_once_one_joins(tmp_path):

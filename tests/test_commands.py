@@ -10,8 +10,7 @@ import zipfile
 import pytest
 
 from hearsay_engine.settings.paths import default_weights_dir
-from hearsay_engine.store.store import Store
-from tests.daemons import Site, hearsay
+from tests.daemons import Site, hearsay, until
 from tests.sounds import REAL_FILE, ROOT, SYNTHETIC_FILE, distinct, save, silence
 
 
@@ -21,10 +20,10 @@ def filled(tmp_path_factory):
         shutil.copy(REAL_FILE, site.inbox / "Real.flac")
         shutil.copy(SYNTHETIC_FILE, site.inbox / "<script>alert(1).flac")
         save(site.inbox / "sub/silence.wav", silence(2))
-        (site.inbox / "notes.txt").write_text("not audio")
+        (site.inbox / "notes.wav").write_text("not audio")
         site.start()
-        with Store(site.state) as store:
-            store.review([(site.scored(4)["Real.flac"].id, "real", "=HYPERLINK(1)<b>")])
+        site.scored(4)
+        site.mark("Real.flac", "real", "=HYPERLINK(1)<b>")
         yield site
 
 
@@ -59,7 +58,7 @@ def test_wrong_input_exits_2_and_a_missing_store_3(tmp_path):
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        (["--verdict", "gated,failed", "--sort", "name"], ["notes.txt", "silence.wav"]),
+        (["--verdict", "gated,failed", "--sort", "name"], ["notes.wav", "silence.wav"]),
         (["--min-score", "0.8"], ["<script>alert(1).flac"]),
         (["--max-score", "0.5", "--sort", "score", "--limit", "2"], ["Real.flac", "silence.wav"]),
         (["--name", "REAL", "--since", "1h"], ["Real.flac"]),
@@ -81,7 +80,7 @@ def test_show_finds_a_file_by_name_path_or_hash(filled):
     for wanted in ("silence.wav", "sub/silence.wav", filled.inbox / "sub/silence.wav", sha256[:10]):
         assert "No speech to judge" in filled.run("show", wanted).stdout
     shown = filled.run("show", "silence.wav", "--format", "json").stdout
-    assert shown == filled.report("silence.wav").to_json() + "\n"
+    assert json.loads(shown).items() > json.loads(filled.report("silence.wav").to_json()).items()
     assert "has no file" in filled.run("show", "other.wav", expect=3).stderr
 
 
@@ -127,6 +126,12 @@ def test_rescore_stale_takes_only_what_another_model_scored(running):
     assert names(
         map(json.loads, running.run("rescore", "--stale", "--format", "json").stdout.splitlines())
     ) == ["1.wav"]
+    running.stop()
+    running.sql("UPDATE runs SET model = 'older'")
+    (running.inbox / "0.wav").unlink()
+    assert "Left out: 1 file" in running.run("rescore", "--stale").stderr
+    running.start()
+    until(lambda: not running.entries()["0.wav"].present)
     assert "current model" in running.run("rescore", "--stale").stderr
 
 

@@ -8,15 +8,17 @@ import time
 import wave
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
+from string import ascii_letters
 
 import pytest
 
-from hearsay_engine.report import DetectorResult, Report, Segment
 from hearsay_engine.service.presence import Health, Presence
-from hearsay_engine.store.database import FILE_NAME, transaction
-from hearsay_engine.store.job_queue import Arrival, JobQueue
+from hearsay_engine.store.database import FILE_NAME
+from hearsay_engine.store.records import Query
+from hearsay_engine.store.store import Store
 from hearsay_tui.dashboard import keys
 from hearsay_tui.dashboard.app import Dashboard
+from tests.rows import add
 from tests.sounds import REAL_FILE, SYNTHETIC_FILE
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -24,31 +26,11 @@ FILES = [
     ("first.wav", "synthetic", 0.91),
     ("[bold]x[/] [un", "real", 0.02),
     ("hold music.mp3", "gated", 0.0002),
-    ("notes.txt", "failed", 0.00001),
+    ("notes.wav", "failed", 0.00001),
     ("maybe.m4a", "uncertain", 0.55),
     ("bank call.wav", "synthetic", 0.97),
 ]
 HEALTH = Health(ready=True, inboxes=["/inbox"], unavailable={"second_opinion": "It is not installed."})
-
-
-def add(state, name, verdict, score):
-    """A row with fixed content, so that the screens do not change with the model or the clock."""
-    results = [
-        DetectorResult("container", "routing", "ok", 0.5, 'Tagged as written by "[red]x".', {"channels": 2}),
-        DetectorResult("ssl_probe", "vote", "ok", score, "The probe's sentence.", {"logit": 2.5}),
-    ]
-    segments = [Segment(0, 20, 0, 0.1), Segment(30, 40, 1, score)]
-    log = ["A step.", f"A sentence on {name}."]
-    report = Report(
-        f"/inbox/{name}", "ab" * 32, 60, verdict, score, score > 0.8, "model", results, segments, log
-    )
-    with JobQueue(state, create=True) as queue, transaction(queue.db):
-        queue.arrive(Arrival(report.path, name, "seen"))
-        (job,) = queue.due(1, [], long=True, reruns_only=False)
-        queue.drop(job)
-        queue.make_current(job, queue.add_run(job, report, "rules", full=True), report, None)
-        queue.db.execute("UPDATE files SET arrived = 1e9 + id")
-        queue.db.execute("UPDATE runs SET finished = 1e9")
 
 
 class Operator:
@@ -77,11 +59,24 @@ class Operator:
         files = self.screen.files
         await self.until(lambda: tuple(files._entry(i).name for i in range(len(files.ids))) == names)
 
+    @property
+    def picture(self):
+        """The text; then the screen again, with a letter for each cell's style; then what those mean."""
+        letters, rows = {}, []
+        for strip in self.pilot.app.screen._compositor.render_strips():
+            rows.append("")
+            for segment in strip:
+                style = str(segment.style.clear_meta_and_links()) if segment.style else ""
+                rows[-1] += letters.setdefault(style, ascii_letters[len(letters)]) * segment.cell_length
+        legend = [f"{letter} {style}" for style, letter in letters.items()]
+        return "\n".join([self.text, *rows, "", *legend, ""])
+
     async def matches(self, name):
         await self.pilot.pause(0.5)
         if os.environ.get("UPDATE_SNAPSHOTS"):
-            (SNAPSHOTS / f"{name}.txt").write_text(self.text)
-        await self.until(lambda: self.text == (SNAPSHOTS / f"{name}.txt").read_text())
+            await self.pilot.pause(2)
+            (SNAPSHOTS / f"{name}.txt").write_text(self.picture)
+        await self.until(lambda: self.picture == (SNAPSHOTS / f"{name}.txt").read_text())
 
 
 @asynccontextmanager
@@ -93,6 +88,7 @@ async def dashboard(state, size=(80, 24), notifications=True):
 @pytest.fixture
 def state(tmp_path, monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
+    monkeypatch.delenv("NO_COLOR", raising=False)
     time.tzset()
     for file in FILES:
         add(tmp_path, *file)
@@ -104,12 +100,9 @@ def state(tmp_path, monkeypatch):
 
 
 def marks(state):
-    with JobQueue(state) as store:
-        return {
-            name: (mark, note)
-            for name, mark, note in store.db.execute("SELECT name, mark, note FROM files")
-            if mark or note
-        }
+    with Store(state) as store:
+        reviewed = (entry for entry in store.each(store.ids(Query())) if entry.mark or entry.notes)
+        return {entry.name: (entry.mark, " | ".join(store.reviews.notes(entry))) for entry in reviewed}
 
 
 @pytest.mark.parametrize(
@@ -180,6 +173,53 @@ async def test_marking_noting_undoing_and_the_next_flag(state):
         assert marks(state) == {"bank call.wav": ("synthetic", "")}
 
 
+async def test_another_operators_work_survives_a_note_and_an_undo(state):
+    async with dashboard(state) as operator:
+        await operator.sees("All 6")
+        await operator.press("f", "a", *"mine")
+        with Store(state) as store:
+            store.reviews.add([store.find("bank call.wav")], "real", "theirs", author="bob")
+        await operator.press("enter")
+        await operator.sees("Review: Confirmed real (bob", "Note: theirs (bob", "Note: mine")
+        await operator.press("u", "u")
+        assert marks(state) == {"bank call.wav": ("real", "theirs")}
+
+
+async def test_the_filter_reads_metadata_and_a_long_list_follows_a_restored_store(state):
+    backup = shutil.copy(state / FILE_NAME, state / "backup")
+    for number in range(210):
+        add(state, f"{number}.wav", "real", 0.1, {"caller": f"[Acme {number}"})
+    async with dashboard(state) as operator:
+        await operator.sees("All 216", "Caller: [Acme 209")
+        await operator.until(lambda: len(operator.screen.files.ids) == 216)
+        await operator.press("G", "2")
+        await operator.lists("bank call.wav", "first.wav")
+        await operator.press("1")
+        await operator.until(lambda: len(operator.screen.files.ids) == 216)
+        assert operator.at == "first.wav"
+        await operator.press("/", *"acme 77", "enter")
+        await operator.lists("77.wav")
+        await operator.press("escape")
+        os.replace(backup, state / FILE_NAME)
+        await operator.sees("All 6 ", "A sentence on bank call.wav")
+        await operator.press("c")
+        assert marks(state) == {"bank call.wav": ("real", "")}
+
+
+async def test_a_failed_file_that_is_rerun_with_every_detector_gets_its_verdict(site):
+    site.configure(limits={"max_hours": 0.001})
+    site.tickets_on("synthetic")
+    shutil.copy(SYNTHETIC_FILE, site.inbox)
+    await asyncio.to_thread(site.start)
+    async with dashboard(site.state) as operator:
+        await operator.sees("✗ failed", "daemon up")
+        site.configure()
+        await asyncio.to_thread(site.reload)
+        await operator.press("r", "enter")
+        await operator.sees("Flagged 1", "Failed 0")
+    assert site.tickets == ["synthetic synthetic.flac"]
+
+
 async def test_a_locked_store_is_reported_and_loses_no_mark_silently(state):
     async with dashboard(state) as operator:
         await operator.sees("All 6")
@@ -195,10 +235,9 @@ async def test_the_picker_queues_nothing_until_enter(state):
         await operator.sees("All 6", "daemon up")
         await operator.press("r", "escape", "space", "space", "r", "5", "j", "space", "enter")
         await operator.sees("queue 2", "waiting")
-        with JobQueue(state) as queue:
-            assert [job.detectors for job in queue.due(9, [], long=True, reruns_only=True)] == [
-                "speech_gate,ssl_head"
-            ] * 2
+        with Store(state) as store:
+            queued = store.jobs.due(9, [], long=True, among=None)
+        assert [job.detectors for job in queued] == ["speech_gate,ssl_head"] * 2
 
 
 async def test_the_palette_lists_every_command_and_runs_them(state):
@@ -221,6 +260,7 @@ async def test_a_shift_with_the_real_daemon(site, monkeypatch):
     player.write_text('#!/bin/sh\n/bin/cp "$1" copying && /bin/mv copying played.wav\n')
     monkeypatch.chdir(site.root)
     monkeypatch.delenv("SSH_CONNECTION", raising=False)
+    Store(site.state, create=True).close()
     async with dashboard(site.state, (100, 44)) as operator:
         await operator.sees("The daemon is down")
         await asyncio.to_thread(site.start)

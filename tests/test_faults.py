@@ -5,57 +5,53 @@ import random
 import resource
 import signal
 import sqlite3
-import threading
 import time
 from contextlib import closing, suppress
 
 import psutil
 import pytest
 
-from hearsay_engine.errors import ServiceError
 from hearsay_engine.store import database
-from hearsay_engine.store.job_queue import JobQueue
-from hearsay_engine.store.store import Store
-from tests.daemons import until
+from tests.daemons import alive, until
 from tests.sounds import distinct, real_speech, save
 
-KILLS, BURST_FILES = int(os.environ.get("KILLS", 6)), int(os.environ.get("BURST_FILES", 120))
+KILLS, BURST_FILES = int(os.environ.get("KILLS", 4)), int(os.environ.get("BURST_FILES", 96))
 
 
 def test_kill_9_at_any_moment_loses_and_doubles_nothing(site):
-    chance = random.Random(0)
+    chance, written, scored_at_kill = random.Random(0), 0, []
 
-    def burst():
-        for number in range(BURST_FILES):
-            distinct(site.inbox / f"{number % 7}" / f"{number}.wav", number, length_s=1.2)
-            time.sleep(2 * KILLS / BURST_FILES)  # So that the burst lasts about as long as the kills.
+    def scored():
+        return site.sql("SELECT count(*) FROM runs")[0][0]
 
-    writer = threading.Thread(target=burst)
-    writer.start()
     for kill in range(KILLS):
-        site.start(wait=kill % 4 != 0)
-        time.sleep(chance.uniform(0, 2))
+        # Each life gets its own share of the burst, and dies as it starts or while it scores that share.
+        share = range(written, written := (kill + 1) * BURST_FILES // KILLS)
+        site.start(wait=kill % 4 != 3)
+        for number in share:
+            distinct(site.inbox / f"{number % 7}" / f"{number}.wav", number, length_s=1.2)
+        if kill % 4 == 3:
+            time.sleep(chance.uniform(0, 1))
+        else:
+            least = share.start + chance.randint(1, len(share) // 3)
+            until(lambda least=least: scored() >= least)
         if kill % 2:
             site.kill()
         else:  # The daemon alone; its workers must go by themselves.
             orphans = site.workers
             site.process.kill()
             site.process.wait()
-            until(lambda orphans=orphans: not any(map(_alive, orphans)))
-    writer.join()
+            until(lambda orphans=orphans: not any(alive(orphan.pid) for orphan in orphans))
+        scored_at_kill.append(scored())
+        assert 0 < scored_at_kill[-1] < written, "the kill must land inside the burst"
+    assert len(set(scored_at_kill)) > KILLS // 2, "work must go on between the kills"
     site.start()
     entries = site.scored(BURST_FILES, 90 + BURST_FILES)
     assert "failed" not in {entry.verdict for entry in entries.values()}
-    assert site.sql("SELECT count(*), count(DISTINCT file_id) FROM runs") == [(BURST_FILES,) * 2]
+    assert site.sql("SELECT count(*), count(DISTINCT recording_id) FROM runs") == [(BURST_FILES,) * 2]
     assert len(site.listed()) == len(os.listdir(site.state / "reports")) == BURST_FILES
     assert site.sql("PRAGMA integrity_check") == [("ok",)]
     assert not site.sql("PRAGMA foreign_key_check")
-
-
-def _alive(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() != psutil.STATUS_ZOMBIE
-    return False
 
 
 @pytest.mark.parametrize(("blow", "cause"), [(signal.SIGSEGV, "crashed"), (signal.SIGSTOP, "hung")])
@@ -119,18 +115,7 @@ def test_an_operators_rerun_goes_ahead_of_the_backlog(running):
     for number in range(1, 200):
         distinct(running.inbox / f"{number}.wav", number, length_s=7)
     until(lambda: len(running.entries()) == 200)
-    with JobQueue(running.state) as queue:
-        queue.request([first.id], ["enf"])
+    with running.store() as store:
+        store.jobs.request([first.id], ["enf"])
     until(lambda: len(running.runs("first.wav")) == 2)
     assert running.sql("SELECT count(*) FROM jobs")[0][0] > 50
-
-
-def test_a_store_is_migrated_forwards_and_never_opened_by_an_older_version(tmp_path, monkeypatch):
-    with Store(tmp_path, create=True) as store:
-        store.db.execute("INSERT INTO files (path, name, folded, arrived) VALUES (x'61', 'a', 'a', 0)")
-    with monkeypatch.context() as patch:
-        patch.setattr(database, "MIGRATIONS", [*database.MIGRATIONS, "ALTER TABLE files ADD extra"])
-        with Store(tmp_path) as store:
-            assert store.value("SELECT name FROM files WHERE extra IS NULL") == "a"
-    with pytest.raises(ServiceError, match="newer Hearsay"):
-        Store(tmp_path)

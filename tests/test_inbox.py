@@ -7,12 +7,12 @@ import signal
 import threading
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from hearsay_engine import load_config
 from hearsay_engine.service.watcher import Watcher
-from hearsay_engine.store.store import Store
 from tests.daemons import until
 from tests.sounds import REAL_FILE, SYNTHETIC_FILE, distinct, real_speech, save, silence
 
@@ -23,19 +23,22 @@ def test_dropped_files_get_verdicts_and_are_left_as_they_were(running):
     for file in (REAL_FILE, SYNTHETIC_FILE):
         shutil.copy2(file, running.inbox)
     save(running.inbox / "silence.wav", silence(3))
-    (running.inbox / "notes.txt").write_text("not audio")
+    (running.inbox / "notes.wav").write_text("not audio")
     before = {file: (file.stat().st_ctime_ns, file.read_bytes()) for file in running.inbox.iterdir()}
     assert {name: entry.verdict for name, entry in running.scored(4).items()} == {
         "real.flac": "real",
         "synthetic.flac": "synthetic",
         "silence.wav": "gated",
-        "notes.txt": "failed",
+        "notes.wav": "failed",
     }
     time.sleep(2.5)  # Two scans, and every event that our own reading raised.
     assert running.sql("SELECT count(*), max(job_id) FROM runs") == [(4, 4)]
     assert before == {file: (file.stat().st_ctime_ns, file.read_bytes()) for file in running.inbox.iterdir()}
     explanations = [json.loads(file.read_text()) for file in sorted((running.state / "reports").iterdir())]
-    assert explanations == running.listed()
+    listed = running.listed()
+    for result in (result for report in listed for result in report["detectors"]):
+        result["features"] = {}
+    assert explanations == listed
 
 
 def test_slow_writers_get_one_verdict_for_the_whole_file(site):
@@ -50,7 +53,7 @@ def test_slow_writers_get_one_verdict_for_the_whole_file(site):
             time.sleep(1.3 if index else 0.1)
         held.write(data[50_000:])
     assert [entry.duration_s for entry in site.scored(2).values()] == [5, 5]
-    assert site.sql("SELECT count(*) FROM runs") == [(2,)]
+    assert (len(site.rows()), site.sql("SELECT count(*) FROM runs")) == (2, [(1,)])
 
 
 def test_a_writer_that_began_before_the_daemon_is_waited_for(site):
@@ -68,8 +71,8 @@ def test_a_writer_that_began_before_the_daemon_is_waited_for(site):
 
 def test_a_changed_file_supersedes_its_verdict_and_its_review(running):
     file = Path(shutil.copy(REAL_FILE, running.inbox / "call"))
-    with Store(running.state) as store:
-        store.review([(running.scored(1)["call"].id, "real", "heard it")])
+    running.scored(1)
+    running.mark("call", "real", "heard it")
     file.chmod(0o640)
     time.sleep(2.5)
     assert (running.scored(1)["call"].mark, len(running.runs("call"))) == ("real", 1)
@@ -77,7 +80,12 @@ def test_a_changed_file_supersedes_its_verdict_and_its_review(running):
     until(lambda: running.entries()["call"].verdict == "synthetic")
     assert running.entries()["call"].mark == ""
     assert [run.report.verdict for run in running.runs("call")] == ["synthetic", "real"]
-    assert len(running.listed()) == len(list((running.state / "reports").iterdir())) == 1
+    running.scored(2)
+    assert [(report["present"], report["review"]) for report in running.listed()] == [
+        (False, "real"),
+        (True, None),
+    ]
+    assert len(list((running.state / "reports").iterdir())) == 2
 
 
 def test_moves_uploads_clutter_links_and_pipes(site):
@@ -146,6 +154,7 @@ def test_a_file_that_vanishes_unscored_is_reported_and_scored_if_it_returns(site
 
 def test_watching_resumes_when_an_inbox_comes_back(site):
     site.configure(inboxes=["inbox", "second"])
+    (site.root / "second").mkdir()
     site.start()
     site.inbox.rmdir()
     assert "Cannot watch" in until(lambda: site.health.problems)[0]
@@ -153,19 +162,19 @@ def test_watching_resumes_when_an_inbox_comes_back(site):
     site.scored(1)
     distinct(site.inbox / "a.wav", 0)
     assert set(site.scored(2)) == {"a.wav", "b.wav"}
-    assert not site.health.problems
+    until(lambda: not site.health.problems)
 
 
 def test_events_resume_when_watchdogs_thread_dies(tmp_path):
     arrivals = []
-    watcher = Watcher(
-        tmp_path, load_config().watch.model_copy(update={"scan_s": 1e6}), {}, [], arrivals.append
-    )
+    rules = load_config().watch.model_copy(update={"scan_s": 1e6})
+    watcher = Watcher(str(tmp_path), rules, {}, SimpleNamespace(arrived=arrivals.append), {}, lambda *_: None)
     watcher.start()
-    first = until(lambda: watcher._observer)
+    first = until(lambda: watcher.events.observer)
     for emitter in first.emitters:
         emitter.stop()
-    until(lambda: watcher._observer not in (first, None))
+    until(lambda: watcher.events.observer not in (first, None))
+    time.sleep(0.3)  # Past the scan that follows, so that only an event can tell.
     distinct(tmp_path / "a.wav", 0)
     assert until(lambda: arrivals)[0].name == "a.wav"
     watcher.stop()

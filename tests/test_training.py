@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from hearsay_engine.models.cards import Models
-from hearsay_engine.store.store import Store
 from tests import tiny_models
 from tests.daemons import hearsay
 from tests.sounds import REAL, REAL_FILE, ROOT, SYNTHETIC, distinct, save, seconds
@@ -91,8 +90,8 @@ def test_marks_adapt_the_model_and_replace_nothing_unless_asked(site, engine):
     entries = site.scored(24)
     command = ["train", "--from-reviews", "--out", site.root / "adapted"]
     assert "There are 0 and 0" in site.run(*command, expect=2).stderr
-    with Store(site.state) as store:
-        store.review([(e.id, "synthetic" if name[0] == "a" else "real", "") for name, e in entries.items()])
+    for name in entries:
+        site.mark(name, "synthetic" if name[0] == "a" else "real")
     assert "adapting helps" in site.run(*command).stdout
     assert not (site.root / "in-use").exists()
     site.run(*command, "--install")

@@ -44,10 +44,14 @@ _UNREADABLE = {
 _UNREADABLE_ENDINGS = {".nmf": "NICE's", ".arf": "Webex's", ".wrf": "Webex's", ".zoom": "Zoom's"}
 
 
+def deciding_suffix(name: str) -> str:
+    """The extension, where it can decide how the same bytes are read; else nothing."""
+    return ending if (ending := suffix(name)) == ".vox" or ending in _HEADERLESS else ""
+
+
 def headerless(name: str, whole: Extent) -> Part | None:
     """The name decides only where the content has no header."""
-    ending = suffix(name)
-    if (ending != ".vox" and ending not in _HEADERLESS) or family_of(whole):
+    if not (ending := deciding_suffix(name)) or family_of(whole):
         return None
     if ending == ".vox":
         return Part(whole, demuxer="wav", prefix=_VOX_HEADER)

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 
+from hearsay_engine.archives import open_recording
 from hearsay_engine.audio import Samples
-from hearsay_engine.audio.decode import open_regular, open_stream
+from hearsay_engine.audio.decode import open_stream
 from hearsay_engine.audio.windows import Window, windows
 
 
 def windows_of(path: Path, find_voice: Callable[[Samples], Samples]) -> Iterator[Window]:
-    with open_regular(path) as file, open_stream(file) as stream:
+    with open_recording(path) as file, open_stream(file, str(path)) as stream:
         yield from chain.from_iterable(windows(stream.chunks, find_voice))

@@ -10,10 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import charset_normalizer
-
 from hearsay_engine.errors import TrainingError
-from hearsay_engine.files import sha256_of
+from hearsay_engine.files import sha256_of, text_of
 from hearsay_engine.grouping import grouped
 from hearsay_engine.walk import Ignored, files_under
 from hearsay_engine.wording import listed
@@ -29,7 +27,6 @@ _LABELS = {
 }
 _SPLITS = {"": "", "train": "train", "holdout": "holdout", "test": "holdout"}
 _BLANKS = {"", "na", "n/a", "nan"}
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # What spreadsheets write.
 
 
 @dataclass(frozen=True)
@@ -215,7 +212,7 @@ def _edit(row: Mapping[str, str], where: str) -> tuple[float, float] | None:
 def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Rows under the first line that names `path` and `label`, whichever delimiter makes it do so."""
     try:
-        text = str(charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1).best() or "")
+        text = text_of(path.read_bytes())
     except OSError as error:
         raise TrainingError(f"{path}: {error.strerror}.") from error
     for delimiter in ",;\t|":

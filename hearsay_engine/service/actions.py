@@ -1,120 +1,102 @@
 """Carries out the actions that rules/triage.yaml ties to verdicts, each at least once."""
 
 import logging
-import os
-import re
-import shutil
-import sqlite3
-import subprocess
 import threading
 import time
-import urllib.request
-from contextlib import suppress
-from http.client import HTTPException
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 
 from hearsay_engine.errors import ServiceError
-from hearsay_engine.files import replacing, sha256_of
-from hearsay_engine.report import Report
-from hearsay_engine.settings.rules import Action, Triage
-from hearsay_engine.store.database import PRIVATE
+from hearsay_engine.service.performing import Errand, perform
+from hearsay_engine.service.recorder import Recorder
+from hearsay_engine.settings.rules import Action
+from hearsay_engine.store.actions import ActionRecord
+from hearsay_engine.store.own_log import tagged
+from hearsay_engine.store.records import Entry
 from hearsay_engine.store.store import Store
+from hearsay_engine.wording import counted, plain
+from hearsay_engine.workers.jobs import Setup
 
 log = logging.getLogger("hearsay")
 
-_POLL_S = 0.5
 _LONGEST_WAIT_S = 3600
+_LONGEST_COPY_S = 600  # A copy cannot be stopped, but one that takes longer is reported.
+_REVIEW_S = 1.0
 
 
-class ActionRunner(threading.Thread):
-    """On a thread of its own, so that a slow webhook never delays a verdict."""
+class ActionRunner:
+    """Each try has a thread, and each action its own lanes, so that a slow one holds up nothing else."""
 
-    def __init__(self, state_dir: Path, triage: Triage) -> None:
-        super().__init__(daemon=True)
-        self._store = Store(state_dir)
-        self.triage = triage
-        self.stopping = threading.Event()
+    def __init__(self, store: Store, recorder: Recorder, setup: Setup) -> None:
+        self._store, self._recorder, self.setup = store, recorder, setup
+        self.running: dict[int, tuple[str, float]] = {}  # Name and start, by id.
+        self.problems: list[str] = []
+        self._next_review = 0.0
 
-    def run(self) -> None:
-        with self._store:
-            while not self.stopping.wait(_POLL_S):
-                with suppress(sqlite3.OperationalError):  # The dispatcher reports a stuck store.
-                    while not self.stopping.is_set() and self._do_next():
-                        pass
+    def step(self) -> None:
+        triage, store = self.setup.rules.triage, self._store
+        announced = store.actions.queue(
+            lambda verdict: (name for name, action in triage.actions.items() if verdict in action.verdicts),
+            self.setup.config.metadata.sidecar_wait_s,
+        )
+        for entry in store.entries(announced) if announced else []:
+            line = f"scored {entry.name}: {entry.verdict}. {store.summary_of(entry)}"
+            log.info("%s", tagged(line, entry.recording_id))
+        for name, action in triage.actions.items():
+            free = triage.action_lanes - sum(busy == name for busy, _ in self.running.values())
+            for record in store.actions.due(name, free, self.running) if free > 0 else []:
+                self._start(action, record)
+        if time.monotonic() >= self._next_review:
+            self._next_review, self.problems = time.monotonic() + _REVIEW_S, self._review()
 
-    def _do_next(self) -> bool:
-        rows = self._store.db.execute(
-            """SELECT actions.id, name, attempts, report FROM actions JOIN runs ON runs.id = run_id
-               WHERE status = 'pending' AND not_before <= ? ORDER BY not_before LIMIT 1""",
-            [time.time()],
-        ).fetchall()
-        for action_id, name, attempts, text in rows:
-            triage, report = self.triage, Report.from_json(text)
-            status, cause = "done", ""
-            try:
-                if name not in triage.actions:
-                    status, cause = "dropped", "It is no longer in the rules."
-                else:
-                    key = f"{report.sha256}-{action_id}"
-                    _perform(triage.actions[name], report, key, triage.action_timeout_s)
-            except (OSError, ValueError, HTTPException, subprocess.SubprocessError, ServiceError) as error:
-                status = "pending" if attempts + 1 < triage.action_attempts else "failed"
-                cause = str(error)
-            wait_s = min(_LONGEST_WAIT_S, triage.action_retry_s * 2 ** min(attempts, 30))
-            self._record([status, cause.encode(errors="replace").decode(), time.time() + wait_s, action_id])
-            log.info("action %s for %s: %s. %s", name, report.path, status, cause)
-        return bool(rows)
+    def drop_unknown(self) -> None:
+        """Give up the pending actions that are no longer in the rules."""
+        names = list(self.setup.rules.triage.actions)
+        self._recorder.post(lambda: self._store.actions.drop_all_but(names, self.running))
 
-    def _record(self, values: list[object]) -> None:
-        """Insists, since an action that was done but not recorded would be done again."""
-        sql = "UPDATE actions SET status = ?, cause = ?, not_before = ?, attempts = attempts + 1 WHERE id = ?"
-        while True:
-            try:
-                self._store.db.execute(sql, values)
-                return
-            except sqlite3.OperationalError:
-                if self.stopping.wait(_POLL_S):
-                    raise
+    def _review(self) -> list[str]:
+        triage = self.setup.rules.triage
+        before = time.monotonic() - max(_LONGEST_COPY_S, 2 * triage.action_timeout_s)
+        hanging = sorted({name for name, started in self.running.values() if started < before})
+        failing = [name for name, *_ in self._store.actions.failing() if name in triage.actions]
+        return [
+            *(f"The action {name} hangs." for name in hanging),
+            *(f"The action {name} is failing, and being retried." for name in failing),
+        ]
 
+    def _start(self, action: Action, record: ActionRecord) -> None:
+        for entry in self._store.entries([record.sighting_id]):
+            report = self._store.document(entry, self._store.report(entry, record.run_id))
+            errand = Errand(report, self._store.audio(entry), f"{report['sha256']}-{record.id}")
+            self.running[record.id] = record.name, time.monotonic()
+            threading.Thread(target=self._try, args=[action, record, entry, errand], daemon=True).start()
 
-def _perform(action: Action, report: Report, key: str, timeout_s: float) -> None:
-    if action.copy_to:
-        _copy(report, action.copy_to)
-    elif action.command:
-        _run(action.command, report, timeout_s)
-    elif action.webhook:
-        headers = {"Content-Type": "application/json", "Idempotency-Key": key}
-        request = urllib.request.Request(action.webhook, report.to_json().encode(), headers)
-        urllib.request.build_opener(_NoRedirects).open(request, timeout=timeout_s).close()
+    def _try(self, action: Action, record: ActionRecord, entry: Entry, errand: Errand) -> None:
+        cause = None
+        try:
+            perform(action, errand, self.setup.rules.triage.action_timeout_s)
+        except ServiceError as error:
+            cause = plain(str(error))
+        except Exception as error:  # It must come back, whatever happened. The message might hold a secret.
+            cause = f"It failed with {type(error).__name__}."
+        self._recorder.post(partial(self._write, record, entry, cause))
 
+    def _write(self, record: ActionRecord, entry: Entry, cause: str | None) -> Callable[[], None]:
+        triage, actions, tries = self.setup.rules.triage, self._store.actions, record.attempts + 1
+        if cause is None:
+            found, outcome = actions.end(record, "done", ""), "done."
+        elif tries >= triage.action_attempts:
+            found = actions.end(record, "failed", cause)
+            outcome = f"given up after {counted(tries, 'attempt')}. {cause}"
+        else:
+            wait_s = min(_LONGEST_WAIT_S, triage.action_retry_s * 2 ** min(record.attempts, 30))
+            found, outcome = actions.retry(record, cause, wait_s), f"pending. {cause}"
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """A redirected POST is resent as a GET with no body, and would pass for a delivery."""
+        def release() -> None:
+            del self.running[record.id]
+            if found:
+                log.info(
+                    "%s", tagged(f"action {record.name} for {entry.path}: {outcome}", entry.recording_id)
+                )
 
-    def redirect_request(self, *_: object, **__: object) -> None:
-        return None
-
-
-def _copy(report: Report, folder: Path) -> None:
-    """The hash in the name keeps apart different recordings that share a name."""
-    source = Path(report.path or "")
-    name = os.fsdecode(os.fsencode(source.name)[-200:])
-    with replacing(folder / f"{(report.sha256 or 'unread')[:12]}-{name}") as draft:
-        draft.touch(PRIVATE)
-        shutil.copyfile(source, draft)
-        if report.sha256 not in (None, sha256_of(draft)):
-            raise ServiceError("The file has changed since it was scored.")
-
-
-def _run(command: list[str], report: Report, timeout_s: float) -> None:
-    # One pass, so that a file named "{score}" stays as it is.
-    arguments = [
-        re.sub(r"\{(path|verdict|score|sha256)\}", lambda found: str(getattr(report, found[1])), part)
-        for part in command
-    ]
-    done = subprocess.run(
-        arguments, input=report.to_json().encode(), capture_output=True, timeout=timeout_s, check=False
-    )
-    if done.returncode:
-        said = done.stderr.decode(errors="replace").strip()[-200:]
-        raise ServiceError(f"{command[0]} exited with code {done.returncode}. {said}".strip())
+        return release

@@ -5,116 +5,144 @@ import stat
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import IO
 
-from hearsay_engine.errors import HearsayError, TooLongError, WorkerLostError
-from hearsay_engine.files import sha256_of
+from hearsay_engine.archives import file_on_disk, open_recording
+from hearsay_engine.audio.formats import deciding_suffix
+from hearsay_engine.detectors.availability import unavailable
+from hearsay_engine.errors import AudioError, HearsayError
 from hearsay_engine.fusion import defaults
-from hearsay_engine.report import Report
-from hearsay_engine.store.job_queue import JobQueue, Queued, signature
+from hearsay_engine.service.looking import look, signature_at
+from hearsay_engine.store.jobs import Queued, Result
+from hearsay_engine.store.kept import write_copy
+from hearsay_engine.store.records import File, signature, stamp
 from hearsay_engine.workers.jobs import Job, Scorer, Setup
+from hearsay_engine.workers.retry import GiveUp, Later, after_error
 
-_BEHIND_TWIN_S = 0.2
+KEPT_VERDICTS = ("synthetic", "uncertain")
 
 
 @dataclass(frozen=True)
 class Done:
-    report: Report
-    current: bool  # Whether it becomes the file's verdict, or only sits beside it.
-    original: int | None = None
-    missing: bool = False
+    result: Result
+    copy: Path | None = None  # Of the audio, to be kept.
 
 
 @dataclass(frozen=True)
-class Later:
-    delay_s: float
-    cause: str = ""
-    long: bool = False
-    crashed: bool = False
-    trouble: bool = False  # The fault is the daemon's, and would stop any file.
+class Stuck:
+    """The file is there, and cannot be read until someone mends the cause."""
+
+    cause: str
 
 
 @dataclass(frozen=True)
-class Unchanged:
-    """Only the file's times or mode changed, so its report stands."""
+class Missing:
+    """Nothing is at the path. The file may have been moved, or removed, or its share may be away."""
 
 
-Outcome = Done | Later | Unchanged
+@dataclass(frozen=True)
+class Changed:
+    """The file is not the one that was queued. `file` is what it is now, unless it is still being written."""
+
+    file: File | None
+
+
+Outcome = Done | Later | Stuck | Missing | Changed
+
+
+def failure(job: Queued, cause: str, setup: Setup, *, tried: bool = False) -> Done:
+    """`tried` says that the recording itself is at fault, so that moving it would not help."""
+    report = defaults.failure(job.path, cause, setup.model, job.sha256)
+    return Done(Result(report, full=not job.rerun, reading=job.reading if tried else None))
 
 
 class Attempt:
-    """Runs on a thread of its own. `in_hand` maps the hashes being scored to their jobs."""
+    """Runs on a thread of its own. `source` is where the audio is: the job's path, or a copy."""
 
-    def __init__(
-        self, job: Queued, setup: Setup, scorer: Scorer, threads: int, in_hand: dict[str, int]
-    ) -> None:
+    def __init__(self, job: Queued, source: str, setup: Setup, scorer: Scorer, threads: int) -> None:
         self.job, self.setup, self.scorer = job, setup, scorer
-        self._threads, self._in_hand = threads, in_hand
-        self._retry_s = setup.config.watch.retry_s
-        self.sha256: str | None = None
+        self._source, self._threads = source, threads
         self.progress: float | None = None
 
     def run(self) -> Outcome:
-        attempts = self.setup.config.limits.attempts
+        if self.job.refusal:
+            return failure(self.job, self.job.refusal, self.setup)
         try:
-            return self._score()
+            file = file_on_disk(self._source)
+            if not stat.S_ISREG(os.lstat(file).st_mode):
+                return Missing()
+            # Held open, so that a file which is moved while it is scored keeps its result.
+            with open(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as held:
+                return self._score(file, held)
         except (FileNotFoundError, NotADirectoryError):
-            return self._gone()
+            return Missing()
         except OSError as error:
-            return Later(self._retry_s, f"The file cannot be opened yet: {error.strerror}.")
-        except TooLongError:
-            return Later(0, long=True)
-        except WorkerLostError as error:
-            if self.job.attempts + 1 >= attempts:
-                return self._failed(error.final(attempts))
-            return Later(0, f"Trying again: {error}", crashed=True)
+            return Stuck(f"The file cannot be opened yet: {error.strerror}.")
         except HearsayError as error:
-            return Later(self._retry_s, str(error), trouble=True)
+            outcome = after_error(error, self.job.attempts, self.setup.config)
+            if isinstance(outcome, GiveUp):
+                return failure(self.job, outcome.cause, self.setup, tried=True)
+            return outcome
 
-    def _score(self) -> Outcome:
+    def _score(self, file: str, held: IO[bytes]) -> Outcome:
         job, config = self.job, self.setup.config
-        before = os.lstat(job.path)
-        if not stat.S_ISREG(before.st_mode):
-            return self._gone()
-        being_written = Later(self._retry_s, "The file is still being written.")
-        touched = signature(before) != job.signature and not job.rerun
-        if touched and abs(time.time() - before.st_ctime) < config.watch.held_s:
-            return being_written
-        if problem := config.limits.size_problem(before.st_size):
-            return self._failed(problem)
-        self.sha256 = sha256_of(Path(job.path))
-        if job.rerun and job.sha256 not in (None, self.sha256):
-            return self._failed("The file has changed since it was scored, so it was not re-run.")
-        if not job.rerun and (known := self._known(self.sha256)):
-            return known
-        detectors = job.detectors.split(",") if job.detectors else None
-        sent = Job(job.path, detectors, self._threads, None if job.long else config.watch.long_s)
+        before = os.fstat(held.fileno())
+        seen = stamp(signature(before))
+        if not job.sha256:
+            return self._unread(before)
+        if self._source == job.path and not job.rerun and seen != stamp(job.signature):
+            return self._changed(before)
+        detectors, full = self._detectors()
+        sent = Job(self._source, detectors, self._threads, None if job.long else config.watch.long_s)
         report = self.scorer.score(sent, lambda share: setattr(self, "progress", share))
-        if signature(os.lstat(job.path)) != signature(before):
-            return being_written
-        if report.sha256 is None:  # It opened here a moment ago, so the cause should pass.
-            return Later(self._retry_s, report.summary)
-        return Done(report, current=detectors is None)
+        after = os.fstat(held.fileno())
+        if report.sha256 == job.sha256 and stamp(signature(after)) == seen:
+            result = Result(replace(report, path=job.path), full, deciding_suffix(self._source))
+            return self._keeping(result, None if file != self._source else held)
+        if stamp(signature_at(file)) != seen:  # It was moved or written to under the worker.
+            return Later(config.watch.settle_s)
+        if report.sha256 and job.rerun:
+            return failure(job, "The file has changed since it was scored, so it was not re-run.", self.setup)
+        if report.sha256:
+            return self._changed(after)
+        if file != self._source or config.limits.size_problem(after.st_size):
+            return failure(job, report.summary, self.setup, tried=True)
+        return Stuck(report.summary)  # It opened here, so the fault is on the worker's side.
 
-    def _known(self, sha256: str) -> Outcome | None:
-        job, setup = self.job, self.setup
-        if sha256 == job.sha256 and job.verdict != "failed":
-            return Unchanged()
-        if self._in_hand.setdefault(sha256, job.id) != job.id:
-            return Later(_BEHIND_TWIN_S)
-        with JobQueue(setup.config.state_dir) as queue:
-            original = queue.original(job, sha256, setup.model, setup.rules.digest, ",".join(setup.detectors))
-            if original is None:
-                return None
-            (entry,) = queue.entries([original])
-            report = queue.report(entry)
-        log = [f"A duplicate of {entry.name}: the same bytes, so not scored again.", *report.routing_log]
-        return Done(replace(report, path=job.path, routing_log=log), True, original)
+    def _detectors(self) -> tuple[list[str] | None, bool]:
+        """Those to ask for, and whether they make a full run: all that are configured and can run."""
+        if not self.job.detectors:
+            return None, True
+        chosen, usual = set(self.job.detectors.split(",")), set(self.setup.detectors)
+        full = chosen >= usual - unavailable(self.setup.config).keys()
+        return sorted(chosen | usual if full else chosen), full
 
-    def _gone(self) -> Done:
-        when = "so it was not re-run" if self.job.rerun else "removed before it could be scored"
-        return replace(self._failed(f"The file is gone, {when}."), missing=True)
+    def _unread(self, status: os.stat_result) -> Outcome:
+        """It could not be read when it came. Now it opens, and a limit that it was past may be higher."""
+        changed = self._changed(status)
+        if self.job.rerun and changed.file:
+            found = {found.path: found for found in look(changed.file, self.setup.config)}.get(self.job.path)
+            if not (found and found.sha256):
+                return failure(self.job, (found and found.problem) or "This is no recording.", self.setup)
+        return changed
 
-    def _failed(self, cause: str) -> Done:
-        """A re-run that could not happen must not cost the file the verdict that it has."""
-        report = defaults.failure(self.job.path, cause, self.setup.model, self.sha256)
-        return Done(report, current=not self.job.rerun)
+    def _changed(self, status: os.stat_result) -> Changed:
+        job = self.job
+        quiet = abs(time.time() - status.st_ctime) > self.setup.config.watch.held_s
+        if not quiet and stamp(signature(status)) != stamp(job.signature):
+            return Changed(None)
+        name = job.name.removesuffix(job.path.removeprefix(job.file))
+        return Changed(File.of(job.file, name, status, watched=job.watched))
+
+    def _keeping(self, result: Result, held: IO[bytes] | None) -> Outcome:
+        config, report = self.setup.config, result.report
+        if not (config.keep_audio and result.full and report.verdict in KEPT_VERDICTS and report.sha256):
+            return Done(result)
+        try:
+            with held or open_recording(self._source, config.unpacking) as source:
+                return Done(result, write_copy(config.state_dir, source, result.reading or "", report.sha256))
+        except (AudioError, FileNotFoundError):  # It changed or moved, as the next try will find.
+            return Later(config.watch.settle_s)
+        except OSError as error:
+            cause = f"Cannot keep audio in {config.state_dir}: {error.strerror}."
+            return Later(config.watch.retry_s, cause, trouble=True)

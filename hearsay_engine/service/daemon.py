@@ -3,25 +3,31 @@
 import logging
 import os
 import signal
+import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 
 from hearsay_engine.detectors.availability import unavailable
-from hearsay_engine.errors import ConfigError, HearsayError
-from hearsay_engine.service.actions import ActionRunner
-from hearsay_engine.service.dispatcher import Dispatcher
+from hearsay_engine.errors import ConfigError, HearsayError, StoreLostError
+from hearsay_engine.service.audience import Audience
+from hearsay_engine.service.inboxes import own_folders
+from hearsay_engine.service.looking import signature_at
 from hearsay_engine.service.notify import Notifier
-from hearsay_engine.service.presence import Health, Presence
-from hearsay_engine.service.watcher import Watcher
+from hearsay_engine.service.presence import Health, Presence, Starter
+from hearsay_engine.service.recorder import TICK_S
+from hearsay_engine.service.shift import Shift
 from hearsay_engine.settings.config import Config
+from hearsay_engine.store.database import FILE_NAME
 from hearsay_engine.wording import listed, plain
 from hearsay_engine.workers.jobs import Setup
 
 log = logging.getLogger("hearsay")
 
 _UMASK = 0o007
+_STILL_S = 1.0  # A backup that is being copied into place is left until it has been still for this long.
+_RETRY_S = 30.0
+_ADVICE = "Nothing is being scored. Put a backup in its place, or remove it and restart for a new store."
 
 
 class PlainFormatter(logging.Formatter):
@@ -32,89 +38,108 @@ class PlainFormatter(logging.Formatter):
 
 
 class Daemon:
-    """`load_config` is called again at each SIGHUP. With `parent_pid`, it stops when that does."""
+    """`load_config` is called again at each SIGHUP. `for_dashboards` ends it when the last one closes."""
 
-    def __init__(self, load_config: Callable[[], Config], parent_pid: int | None = None) -> None:
-        self._load_config, self._parent_pid = load_config, parent_pid
-        self._notifier = Notifier()
+    def __init__(self, load_config: Callable[[], Config], *, for_dashboards: bool = False) -> None:
+        self._load_config, self._notifier = load_config, Notifier()
+        managed = self._notifier.under_systemd
+        self._started_by: Starter = "dashboard" if for_dashboards else "service" if managed else "hand"
         self._stop = self._reload = False
-        self._watchers: list[Watcher] = []
+        self._shift: Shift | None = None
+        self._loss = ""
+        self._store_seen: str | None = None
+        self._retry_at = 0.0
         self._problems: list[str] = []
 
     def run(self) -> None:
         signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_reload", True))
         os.umask(_UMASK)
         config = self._load_config()
+        self._setup = Setup.load(config)
+        own_folders(config, self._setup.rules.triage)
         with ExitStack() as stack:
-            self._presence = Presence(config.state_dir)
+            audience = stack.enter_context(closing(Audience(config.state_dir)))
+            self._presence = Presence(config.state_dir, self._started_by)
             stack.callback(self._presence.release)
-            self._dispatcher = stack.enter_context(closing(Dispatcher(Setup.load(config))))
-            self._actions = ActionRunner(config.state_dir, self._dispatcher.setup.rules.triage)
-            self._actions.start()
+            stack.callback(lambda: self._shift and self._shift.close())
+            self._shift = Shift(self._setup)
+            if self._started_by == "service":  # Anyone else's rules may not be the ones that queued them.
+                self._shift.actions.drop_unknown()
             for stopping in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(stopping, lambda *_: setattr(self, "_stop", True))
-            self._watch()
+            self._say_what_is_watched()
             self._report_health()
             self._notifier.send("READY=1")
-            while not self._stop and self._parent_pid in (None, os.getppid()):
-                if self._reload:
-                    self._reload_settings()
-                self._dispatcher.step()
+            while not self._stop and not (self._started_by == "dashboard" and audience.is_empty()):
+                self._step()
                 self._report_health()
-                self._revive_watchers()
             self._notifier.send("STOPPING=1")
-            self._actions.stopping.set()
-            self._actions.join(self._actions.triage.action_timeout_s)
+            if self._shift:
+                self._shift.finish()
         log.info("stopped")
 
-    def _watch(self) -> None:
-        setup = self._dispatcher.setup
-        for watcher in self._watchers:
-            watcher.stop()
-        inboxes = list(dict.fromkeys(setup.config.inboxes))
-        for inbox in inboxes:
-            with suppress(OSError):  # Its watcher reports an inbox that cannot be made.
-                inbox.mkdir(parents=True)
-        self._watchers = [self._start_watcher(inbox) for inbox in inboxes]
-        watched = listed(map(str, inboxes))
-        log.info("watching %s with model %s and rules %s", watched, setup.model, setup.rules.digest)
+    def _step(self) -> None:
+        if self._reload:
+            self._reload_settings()
+        if not self._shift:
+            self._await_store()
+            return
+        try:
+            self._shift.step()
+        except StoreLostError as error:
+            self._shift.close()
+            self._shift, self._loss, self._store_seen = None, f"{error} {_ADVICE}", ""
 
-    def _start_watcher(self, inbox: Path) -> Watcher:
-        config, actions = self._dispatcher.setup.config, self._dispatcher.setup.rules.triage.actions
-        own = [config.state_dir, *(action.copy_to for action in actions.values() if action.copy_to)]
-        watcher = Watcher(inbox, config.watch, self._dispatcher.known, own, self._dispatcher.events.put)
-        watcher.start()
-        return watcher
-
-    def _revive_watchers(self) -> None:
-        for index, watcher in enumerate(self._watchers):
-            if not watcher.is_alive():
-                self._watchers[index] = self._start_watcher(watcher.inbox)
+    def _await_store(self) -> None:
+        """A new store is never made here: it would score every file again, and repeat every action."""
+        time.sleep(TICK_S)
+        if (
+            seen := signature_at(os.path.realpath(self._setup.config.state_dir / FILE_NAME))
+        ) != self._store_seen:
+            self._store_seen, self._retry_at = seen, time.monotonic() + _STILL_S
+        if seen and time.monotonic() >= self._retry_at:
+            self._retry_at = time.monotonic() + _RETRY_S
+            try:
+                self._shift = Shift(self._setup, lambda: self._notifier.alive("Checking the store."))
+            except (HearsayError, sqlite3.Error, OSError) as error:
+                self._loss = f"{error} {_ADVICE}"
+            else:
+                log.info("took up the store that is now in %s", self._setup.config.state_dir)
 
     def _reload_settings(self) -> None:
         self._reload = False
         self._notifier.send(f"RELOADING=1\nMONOTONIC_USEC={time.monotonic_ns() // 1000}")
         try:
             config = self._load_config()
-            if config.state_dir != self._dispatcher.queue.state_dir:
+            if os.path.realpath(config.state_dir) != os.path.realpath(self._setup.config.state_dir):
                 raise ConfigError("`state_dir` changes only with a restart.")
-            self._dispatcher.use(Setup.load(config))
-        except HearsayError as error:
-            log.error("reload refused, keeping the old config and rules: %s", error)
+            setup = Setup.load(config)
+            if self._shift:
+                self._shift.use(setup)
+        except Exception as error:  # No mistake in a file may end the service.
+            cause = error if isinstance(error, HearsayError | OSError) else repr(error)
+            log.error("reload refused, keeping the old config and rules: %s", cause)
         else:
-            self._actions.triage = self._dispatcher.setup.rules.triage
-            self._watch()
+            removed = self._setup.rules.triage.actions.keys() - setup.rules.triage.actions.keys()
+            self._setup = setup
+            if self._shift and removed:
+                self._shift.actions.drop_unknown()
+            self._say_what_is_watched()
             log.info("reloaded")
         self._notifier.send("READY=1")
 
+    def _inboxes(self) -> list[str]:
+        return list(dict.fromkeys(map(os.path.realpath, self._setup.config.inboxes)))
+
+    def _say_what_is_watched(self) -> None:
+        setup = self._setup
+        log.info(
+            "watching %s with model %s and rules %s", listed(self._inboxes()), setup.model, setup.rules.digest
+        )
+
     def _report_health(self) -> None:
-        dispatcher = self._dispatcher
-        found = [dispatcher.store_problem, dispatcher.scorer_problem]
-        found += [
-            watcher.problem if watcher.is_alive() else f"The watcher of {watcher.inbox} died; restarting."
-            for watcher in self._watchers
-        ]
-        problems = [plain(problem) for problem in found if problem]
+        setup, shift = self._setup, self._shift
+        problems = [plain(problem) for problem in (shift.problems if shift else [self._loss])]
         for problem in set(problems) - set(self._problems):
             log.error("%s", problem)
         for problem in set(self._problems) - set(problems):
@@ -122,15 +147,18 @@ class Daemon:
         self._problems = problems
         health = Health(
             ready=True,
-            inboxes=[str(watcher.inbox) for watcher in self._watchers],
+            inboxes=list(shift.inboxes.watchers) if shift else self._inboxes(),
             problems=problems,
-            settling=sum(len(watcher.settling) for watcher in self._watchers),
-            running={str(file_id): attempt.progress for file_id, attempt in dispatcher.running.items()},
-            per_minute=len(dispatcher.finished_at),
-            model=dispatcher.setup.model,
-            roles=dict(dispatcher.setup.rules.fusion.roles),
-            unavailable=unavailable(dispatcher.setup.config),
+            model=setup.model,
+            roles=dict(setup.rules.fusion.roles),
+            unavailable=unavailable(setup.config),
         )
+        if shift:
+            watchers, attempts = shift.inboxes.watchers.values(), shift.dispatcher.running.values()
+            health.settling = sum(len(watcher.settling) for watcher in watchers) + len(shift.intake.in_hand)
+            health.others = len(shift.intake.others)
+            health.running = {str(attempt.job.sighting_id): attempt.progress for attempt in attempts}
+            health.per_minute = len(shift.dispatcher.finished_at)
         with suppress(OSError):  # A copy-on-write disk can refuse even this when it is full.
             self._presence.publish(health)
         self._notifier.alive(" ".join(problems) or "Watching.")

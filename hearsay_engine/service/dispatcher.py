@@ -1,70 +1,70 @@
 """Moves jobs from the queue to the scorer, and their outcomes into the store."""
 
+import json
 import logging
-import os
-import sqlite3
 import threading
 import time
 from collections import deque
-from queue import Empty, SimpleQueue
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from hearsay_engine.service.attempt import Attempt, Done, Later, Outcome
-from hearsay_engine.store.database import transaction
-from hearsay_engine.store.job_queue import REPORTS, Arrival, JobQueue, Queued
+from hearsay_engine.service.attempt import Attempt, Changed, Done, Missing, Outcome, Stuck, failure
+from hearsay_engine.service.inboxes import Inboxes
+from hearsay_engine.service.intake import Intake
+from hearsay_engine.service.recorder import Recorder
+from hearsay_engine.store.jobs import BULK, Queued
+from hearsay_engine.store.own_log import tagged
+from hearsay_engine.store.store import Store
 from hearsay_engine.workers.jobs import Scorer, Setup
+from hearsay_engine.workers.retry import Later
 from hearsay_engine.workers.scorers import open_scorer
 
 log = logging.getLogger("hearsay")
 
-Event = Arrival | tuple[Attempt, Outcome]
-
-TICK_S = 0.2
-_BATCH = 2000  # Events in one transaction, so that readers get their turn during a flood.
+_AWAY_S = 3600  # Jobs are woken as soon as their share is back.
 
 
 class Dispatcher:
-    """The one place that records results. Only `events` and `known` are for other threads."""
+    """With `among`, it runs only the jobs of those sightings."""
 
-    def __init__(self, setup: Setup, *, reruns_only: bool = False) -> None:
-        self.queue = JobQueue(setup.config.state_dir, create=True)
-        self.known = self.queue.signatures()  # Shared with the watchers.
-        self.events: SimpleQueue[Event] = SimpleQueue()
-        self.running: dict[int, Attempt] = {}
+    def __init__(
+        self,
+        store: Store,
+        recorder: Recorder,
+        intake: Intake,
+        inboxes: Inboxes,
+        among: Sequence[int] | None = None,
+    ) -> None:
+        self._store, self._recorder, self._intake, self._inboxes = store, recorder, intake, inboxes
+        self._among = None if among is None else json.dumps(among)
+        self.running: dict[int, Attempt] = {}  # By recording, so that its copies share one run.
         self.finished_at: deque[float] = deque()
-        self.store_problem: str | None = None
-        self.scorer_problem: str | None = None
-        self._reruns_only = reruns_only
-        self._unrecorded: list[Event] = []
-        self._in_hand: dict[str, int] = {}
+        self._trouble: str | None = None
         self._scorers: list[Scorer] = []
         self._paused_until = 0.0
-        self._sweep_reports()
-        self.use(setup)
+
+    @property
+    def problem(self) -> str | None:
+        return self._trouble or self._scorers[-1].problem
 
     def use(self, setup: Setup) -> None:
         """Score with `setup` from now on. If it cannot start, this raises and nothing changes."""
+        triage = setup.rules.triage.model_copy(update={"actions": {}})  # They may hold passwords.
         # Two processes at least, so that one is always free of long recordings.
-        scorer = open_scorer(setup, max(2, setup.config.workers))
-        scorer.start()
+        processes = max(2, setup.config.workers)
+        scorer = open_scorer(replace(setup, rules=replace(setup.rules, triage=triage)), processes)
+        try:
+            scorer.start()
+        except BaseException:
+            scorer.close()
+            raise
         self.setup = setup
         self._scorers.append(scorer)
 
     def step(self) -> None:
-        """Wait briefly for events, record them, and start whatever is due."""
-        try:
-            self._unrecorded.append(self.events.get(timeout=TICK_S))
-            while len(self._unrecorded) < _BATCH:
-                self._unrecorded.append(self.events.get_nowait())
-        except Empty:
-            pass
-        try:
-            self._record()
-            self._start_due()
-        except (sqlite3.OperationalError, OSError) as error:
-            cause = error.strerror if isinstance(error, OSError) else error
-            self.store_problem = f"Cannot write to {self.queue.state_dir}: {cause}. Work is on hold."
-        else:
-            self.store_problem = None
+        self._start_due()
         for old in self._scorers[:-1]:
             if all(attempt.scorer is not old for attempt in self.running.values()):
                 old.close()
@@ -72,91 +72,117 @@ class Dispatcher:
         while self.finished_at and self.finished_at[0] < time.monotonic() - 60:
             self.finished_at.popleft()
 
+    def give_up_lost(self, gone_before: float) -> None:
+        """Fail the files that went unscored before that time, and have not turned up elsewhere."""
+        if not self._store.jobs.lost(gone_before, self._among):
+            return
+        with self._store.db.transaction():
+            for job in self._store.jobs.lost(gone_before, self._among):
+                if job.recording_id in self.running:
+                    continue
+                if self._store.entries([job.sighting_id])[0].verdict:  # From another copy.
+                    self._store.jobs.drop(job)
+                    self._store.jobs.announce(job.sighting_id)
+                else:
+                    cause = job.refusal or "The file is gone, removed or replaced before it could be scored."
+                    self._finish(job, failure(job, cause, self.setup), self.setup)
+
     def close(self) -> None:
         """Jobs in hand stay in the queue, and run again at the next start."""
         for scorer in self._scorers:
             scorer.close()
-        self.queue.db.close()
-
-    def _record(self) -> None:
-        if not self._unrecorded:
-            return
-        with transaction(self.queue.db):
-            lines = [self._write(event) for event in self._unrecorded]
-        for event in self._unrecorded:
-            if not isinstance(event, Arrival):
-                self._release(*event)
-        self._unrecorded.clear()
-        for line in filter(None, lines):
-            log.info("%s", line)
-
-    def _write(self, event: Event) -> str | None:
-        """Apply one event, and give its line for the log."""
-        if isinstance(event, Arrival):
-            self.queue.arrive(event)
-            return None
-        attempt, outcome = event
-        job = attempt.job
-        if isinstance(outcome, Later):
-            long = job.long or outcome.long
-            self.queue.postpone(job, outcome.delay_s, outcome.cause, long=long, crashed=outcome.crashed)
-            return f"waiting {job.name}: {outcome.cause}" if outcome.cause not in ("", job.cause) else None
-        if self.queue.drop(job) and isinstance(outcome, Done):
-            return self._finish(job, outcome, attempt.setup)
-        return None
-
-    def _finish(self, job: Queued, done: Done, setup: Setup) -> str:
-        report = done.report
-        run_id = self.queue.add_run(job, report, setup.rules.digest, full=done.current)
-        if done.missing:
-            self.queue.forget_signature(job)
-        if done.current:
-            self.queue.make_current(job, run_id, report, done.original)
-            if (report.sha256, report.verdict) != (job.sha256, job.verdict):
-                actions = setup.rules.triage.actions
-                self.queue.queue_actions(
-                    run_id, (n for n in actions if report.verdict in actions[n].verdicts)
-                )
-        return f"{'re-ran' if job.rerun else 'scored'} {job.name}: {report.verdict}. {report.summary}"
-
-    def _release(self, attempt: Attempt, outcome: Outcome) -> None:
-        del self.running[attempt.job.file_id]
-        if attempt.sha256 and self._in_hand.get(attempt.sha256) == attempt.job.id:
-            del self._in_hand[attempt.sha256]
-        if isinstance(outcome, Done):
-            self.finished_at.append(time.monotonic())
-            self.scorer_problem = None
-            if outcome.missing:
-                self.known.pop(attempt.job.path, None)
-        elif isinstance(outcome, Later) and outcome.trouble:
-            self.scorer_problem = outcome.cause
-            self._paused_until = time.monotonic() + outcome.delay_s
 
     def _start_due(self) -> None:
         scorer, workers = self._scorers[-1], self.setup.config.workers
         while len(self.running) < scorer.capacity and time.monotonic() >= self._paused_until:
             long = sum(attempt.job.long for attempt in self.running.values())
             room_for_long = long < scorer.capacity - 1
-            due = self.queue.due(workers, self.running, long=room_for_long, reruns_only=self._reruns_only)
+            due = self._store.jobs.due(workers, self.running, long=room_for_long, among=self._among)
             if not due:
                 return
             job = due[0]
             # Long recordings share the cores among themselves; short ones soon give theirs back.
             rivals = long + sum(other.long for other in due) if job.long else len(self.running) + len(due)
             threads = -(-workers // min(rivals, scorer.capacity - job.long))
-            attempt = self.running[job.file_id] = Attempt(job, self.setup, scorer, threads, self._in_hand)
+            attempt = Attempt(job, self._source(job), self.setup, scorer, threads)
+            self.running[job.recording_id] = attempt
             threading.Thread(target=self._run, args=[attempt], daemon=True).start()
+
+    def _source(self, job: Queued) -> str:
+        """A first run reads the file itself, under its own extension, unless `add` lent us a copy."""
+        entries = self._store.entries([job.sighting_id])
+        if entries and (job.rerun or not (job.watched and entries[0].present)):
+            return self._store.audio(entries[0])
+        return job.path
 
     def _run(self, attempt: Attempt) -> None:
         try:
             outcome = attempt.run()
         except Exception as error:  # The job must come back, whatever happened to it.
             outcome = Later(self.setup.config.watch.retry_s, f"Cannot score: {error}.", trouble=True)
-        self.events.put((attempt, outcome))
+        self._recorder.post(partial(self._write, attempt, outcome))
 
-    def _sweep_reports(self) -> None:
-        folder = self.queue.state_dir / REPORTS
-        folder.mkdir(0o770, exist_ok=True)
-        for name in os.listdir(folder):
-            if name.startswith(".") and name.endswith(".tmp"):  # Left by a kill during a write.
-                (folder / name).unlink()
+    def _write(self, attempt: Attempt, outcome: Outcome) -> Callable[[], None]:
+        job, line, spent = attempt.job, None, None
+        retry_s = self.setup.config.watch.retry_s
+        if isinstance(outcome, Missing):
+            outcome = self._missing(job)
+        match outcome:
+            case Done():
+                line, spent = self._finish(job, outcome, attempt.setup)
+            case Changed(file=file):
+                line = self._postpone(job, Later(retry_s, "" if file else "The file is still being written."))
+            case Stuck(cause=cause):
+                away = self._away(job)
+                line = self._postpone(job, Later(_AWAY_S if away else retry_s, away or cause), stuck=True)
+            case Later():
+                line = self._postpone(job, outcome, stuck=outcome.trouble)
+        return partial(self._release, job, outcome, line, spent)
+
+    def _missing(self, job: Queued) -> Outcome:
+        if away := self._away(job):
+            return Stuck(away)
+        if job.rerun:
+            return failure(job, "The file is gone, so it was not re-run.", self.setup)
+        if job.watched and self._inboxes.watcher_of(job.file):  # Only its watcher can tell where it went.
+            self._inboxes.look_again(job.file)
+        else:
+            self._store.sightings.depart(job.file)
+            self._store.jobs.park(job.sighting_id, even_if_kept=True)
+        return Later(self.setup.config.watch.retry_s)
+
+    def _away(self, job: Queued) -> str | None:
+        watcher = self._inboxes.watcher_of(job.file)
+        return watcher.roots.reason(job.file) if watcher else None
+
+    def _postpone(self, job: Queued, later: Later, *, stuck: bool = False) -> str | None:
+        long = job.long or later.long
+        queued = self._store.jobs.postpone(job, later.delay_s, later.cause, long, later.crashed, stuck)
+        news = queued and later.cause not in ("", job.cause, self._away(job))
+        return f"waiting {job.name}: {later.cause}" if news else None
+
+    def _finish(self, job: Queued, done: Done, setup: Setup) -> tuple[str | None, Path | None]:
+        """A line for the log, and a copy of the audio that is no longer needed."""
+        store, report = self._store, done.result.report
+        if done.copy:
+            store.kept.claim(job.recording_id, done.copy, lent=False)
+        if job.priority == BULK and done.result.reading is None:  # Nobody asked for this file by name.
+            store.jobs.drop(job)
+            return None, None
+        recorded = store.jobs.finish(job, done.result, setup.rules.digest)
+        line = f"re-ran {job.name}: {report.verdict}. {report.summary}" if recorded and job.rerun else None
+        return line, store.kept.give_back(job.recording_id)
+
+    def _release(self, job: Queued, outcome: Outcome, line: str | None, spent: Path | None) -> None:
+        del self.running[job.recording_id]
+        if line:
+            log.info("%s", tagged(line, job.recording_id))
+        if isinstance(outcome, Done):
+            self.finished_at.append(time.monotonic())
+            self._trouble = None
+        elif isinstance(outcome, Changed) and outcome.file:
+            self._intake.arrived(outcome.file, afresh=True)
+        elif isinstance(outcome, Later) and outcome.trouble:
+            self._trouble, self._paused_until = outcome.cause, time.monotonic() + outcome.delay_s
+        if spent:
+            spent.unlink(missing_ok=True)

@@ -1,11 +1,13 @@
-"""The checks behind `hearsay doctor`. None of them changes anything."""
+"""The checks behind `hearsay doctor`. It is unwell whenever work is not being done."""
 
 import os
 import shutil
 import sqlite3
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from hearsay_engine.detectors.availability import unavailable
@@ -13,15 +15,18 @@ from hearsay_engine.errors import HearsayError, ModelError, ServiceError
 from hearsay_engine.models.cards import Models
 from hearsay_engine.models.weights import Weights
 from hearsay_engine.report import JUDGED
+from hearsay_engine.service import presence
+from hearsay_engine.service.inboxes import own_folders
 from hearsay_engine.service.presence import read_health
-from hearsay_engine.settings.config import Config
+from hearsay_engine.settings.config import Config, default_inbox
 from hearsay_engine.settings.paths import SHIPPED
 from hearsay_engine.settings.rules import load_rules
-from hearsay_engine.store.database import FILE_NAME
+from hearsay_engine.store import database
 from hearsay_engine.store.store import Store
 from hearsay_engine.wording import counted, listed
 
 LEAST_FREE = 100e6
+GIVEN_UP_S = 86_400  # How long an action that was given up counts as a fault.
 KNOWN_CLIPS = {"real.flac": "real", "synthetic.flac": "synthetic"}
 
 
@@ -32,44 +37,55 @@ class Check:
     finding: str
 
 
-def examine(config: Config, config_file: Path | None) -> Iterator[Check]:
+def examine(config: Config, config_file: Path | None, leave_out: Collection[str] = ()) -> Iterator[Check]:
     checks: dict[str, Callable[[], str]] = {
         "config": lambda: str(config_file or "none; the defaults are in use"),
         "rules": lambda: f"{load_rules(config.rules_dir).digest}, {config.rules_dir or SHIPPED / 'rules'}",
-        "inbox": partial(_inboxes, config),
+        "inbox": partial(_inboxes, config, config_file),
         "state": partial(_state, config),
         "models": partial(_models, config),
         "weights": partial(_weights, config),
         "self-test": partial(_self_test, config),
         "queue": partial(_queue, config),
+        "actions": partial(_actions, config),
         "daemon": partial(_daemon, config),
     }
     for subject, check in checks.items():
+        if subject in leave_out:
+            continue
         try:
             yield Check(subject, True, check())
-        except (HearsayError, OSError, sqlite3.Error) as error:
+        except sqlite3.Error as error:
+            yield Check(subject, False, f"The store in {config.state_dir} cannot be read: {error}.")
+        except (HearsayError, OSError) as error:
             yield Check(subject, False, str(error))
 
 
 def _has_store(config: Config) -> bool:
-    return (config.state_dir / FILE_NAME).exists()
+    """Or should have, since a daemon has run here."""
+    return any((config.state_dir / name).exists() for name in (database.FILE_NAME, presence.FILE_NAME))
 
 
-def _inboxes(config: Config) -> str:
+def _inboxes(config: Config, config_file: Path | None) -> str:
     if health := read_health(config.state_dir):
         return listed(health.inboxes)  # The daemon's own view of them is checked with its health.
+    own_folders(config, load_rules(config.rules_dir).triage)
+    if (default := default_inbox(config, config_file)) and not default.exists():
+        return f"{default} (not made yet)"
     for inbox in config.inboxes:
-        if inbox.exists():
+        try:
             os.scandir(inbox).close()
-    return listed(f"{inbox}{'' if inbox.exists() else ' (not made yet)'}" for inbox in config.inboxes)
+        except OSError as error:
+            raise ServiceError(f"Cannot watch {inbox}: {error.strerror}.") from error
+    return listed(map(str, config.inboxes))
 
 
 def _state(config: Config) -> str:
     if not _has_store(config):
         return f"{config.state_dir} (no store yet)"
     with Store(config.state_dir) as store:
-        if (damage := store.value("PRAGMA quick_check(1)")) != "ok":
-            raise ServiceError(f"The store in {config.state_dir} is damaged: {damage}")
+        if damage := store.damage():
+            raise ServiceError(f"The store in {config.state_dir} is damaged: {damage}. Restore a backup.")
     if (free := shutil.disk_usage(config.state_dir).free) < LEAST_FREE:
         raise ServiceError(f"The disk that holds {config.state_dir} has {free / 1e6:.0f} MB free.")
     return f"{config.state_dir}, store intact, {free / 1e9:.0f} GB free"
@@ -111,16 +127,28 @@ def _queue(config: Config) -> str:
     if not _has_store(config):
         return "empty"
     with Store(config.state_dir) as store:
-        counts = store.counts()
-        stuck = store.value("SELECT count(*) FROM jobs WHERE cause != ''")
-        retried = store.value("SELECT count(*) FROM actions WHERE status = 'pending' AND attempts")
-        given_up = store.value("SELECT count(*) FROM actions WHERE status = 'failed'")
-    finding = f"{counted(counts['queued'], 'job')} queued, {counted(counts['all'], 'file')} in the store"
-    finding += f", {stuck} waiting on a cause" * bool(stuck)
-    finding += f", {counted(given_up, 'action')} given up" * bool(given_up)
-    if retried:
-        raise ServiceError(f"{finding}; {counted(retried, 'action')} failing and being retried")
+        queued, files, stuck = store.jobs.count(), store.counts()["all"], store.jobs.stuck()
+    finding = f"{counted(queued, 'job')} queued, {counted(files, 'file')} in the store"
+    if stuck:
+        causes = " ".join(f"{count:,} cannot go on: {cause}" for cause, count in islice(stuck.items(), 3))
+        raise ServiceError(f"{finding}. {causes}")
     return finding
+
+
+def _actions(config: Config) -> str:
+    if not _has_store(config):
+        return "none pending"
+    with Store(config.state_dir) as store:
+        pending, failing = store.actions.count("pending"), store.actions.failing()
+        given_up = store.actions.count("failed", time.time() - GIVEN_UP_S)
+    faults = [
+        f"{name} is being retried for {counted(count, 'file')}: {cause}" for name, count, cause in failing
+    ]
+    if given_up:
+        faults.append(f"{counted(given_up, 'action')} given up in the last day; `hearsay audit` has them.")
+    if faults:
+        raise ServiceError(" ".join(faults))
+    return f"{pending:,} pending"
 
 
 def _daemon(config: Config) -> str:
@@ -129,6 +157,8 @@ def _daemon(config: Config) -> str:
         if _has_store(config):
             raise ServiceError("Not running, so new files are not being scored.")
         return "not started yet"
+    if not health.ready:
+        raise ServiceError(f"Still starting, as pid {health.pid}.")
     if health.troubles:
         raise ServiceError(" ".join(health.troubles))
     return f"running as pid {health.pid}, {counted(health.per_minute, 'file')} in the last minute"

@@ -13,6 +13,7 @@ class Notifier:
         self._address = "\0" + address[1:] if address.startswith("@") else address
         self._ping_s = int(os.environ.pop("WATCHDOG_USEC", 0)) / 1e6 / 3
         self._pinged = 0.0
+        self.under_systemd = bool(address)
         self._status = ""
 
     def send(self, message: str) -> None:

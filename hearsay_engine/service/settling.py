@@ -3,14 +3,14 @@
 import fcntl
 import os
 import signal
-import stat
 import sys
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hearsay_engine.service.looking import signature_at
 from hearsay_engine.settings.config import Watch
-from hearsay_engine.store.job_queue import signature
+from hearsay_engine.store.records import signature, size_of
 
 
 @dataclass
@@ -25,32 +25,44 @@ class _Pending:
 class Settling:
     """Any write restarts a file's wait. How long the wait is depends on what is known of the writer."""
 
-    def __init__(self, rules: Watch, known: dict[str, str | None]) -> None:
-        self._rules = rules
+    def __init__(self, rules: Watch, known: dict[str, str]) -> None:
+        self.rules = rules
         self.known = known  # The signature with which each file was last handed on.
         self._pending: dict[str, _Pending] = {}
         self._open: set[str] = set()
+        self._deleted: dict[str, tuple[float, str]] = {}
 
     def __len__(self) -> int:
         return len(self._pending)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._pending or self._deleted)
+
+    @property
+    def behind_s(self) -> float:
+        """How long ago the oldest change was that has not been handed on. Open files were not moved."""
+        now = time.monotonic()
+        return now - min((file.changed_at for file in self._pending.values() if not file.held), default=now)
 
     def event(self, kind: str, path: str) -> None:
         """Take one of watchdog's event types. Opening and reading a file start nothing."""
         if kind == "opened":
             self._open.add(path)
-            if (pending := self._pending.get(path)) and not pending.closes and not _size(pending.signature):
+            if (pending := self._pending.get(path)) and not pending.closes and not size_of(pending.signature):
                 pending.held = True  # Just created, by a writer that has nothing to write yet.
             return
         if kind != "modified":
             self._open.discard(path)
         if kind == "deleted":
             self._pending.pop(path, None)
-            self.known.pop(path, None)
+            if (seen := self.known.pop(path, None)) is not None:
+                self._deleted[path] = time.monotonic(), seen
         elif kind != "closed_no_write":
-            now = _look(path)
+            now = signature_at(path)
             pending = self._pending.setdefault(path, _Pending(0, self.known.get(path) or now))
             if kind == "modified":  # Also sent for a change of times or mode, with nothing open.
-                pending.held |= path in self._open or _size(now) != _size(pending.signature)
+                pending.held |= path in self._open or size_of(now) != size_of(pending.signature)
             else:
                 pending.held, pending.complete = False, True
                 pending.closes += kind == "closed"
@@ -60,9 +72,15 @@ class Settling:
         """Take a file that a scan found new or changed."""
         if path not in self._pending:
             # A share's clock may differ from ours, so even an old-looking file is watched briefly.
-            old = time.time() - status.st_ctime > self._rules.held_s
-            head_start = max(0, self._rules.quiet_s - 2 * self._rules.settle_s) if old else 0
+            old = time.time() - status.st_ctime > self.rules.held_s
+            head_start = max(0, self.rules.quiet_s - 2 * self.rules.settle_s) if old else 0
             self._pending[path] = _Pending(time.monotonic() - head_start, signature(status))
+
+    def deleted(self) -> Iterator[tuple[str, str]]:
+        """The path and last signature of each file that went, once a move would have shown as one."""
+        before = time.monotonic() - 2 * self.rules.settle_s
+        for path in [path for path, (at, _) in self._deleted.items() if at < before]:
+            yield path, self._deleted.pop(path)[1]
 
     def settled(self) -> Iterator[tuple[str, str]]:
         """The path and signature of each new or changed file whose wait is over."""
@@ -70,7 +88,7 @@ class Settling:
         for path in [
             p for p, file in self._pending.items() if now - file.changed_at >= self._wait_s(p, file)
         ]:
-            pending, current = self._pending[path], _look(path)
+            pending, current = self._pending[path], signature_at(path)
             if current and current != pending.signature:
                 pending.changed_at, pending.signature, pending.complete = now, current, False
                 continue
@@ -85,23 +103,10 @@ class Settling:
 
     def _wait_s(self, path: str, pending: _Pending) -> float:
         if pending.held:
-            return self._rules.held_s
-        if pending.complete and pending.closes <= 1 and _size(pending.signature) and path not in self.known:
-            return self._rules.settle_s
-        return self._rules.quiet_s
-
-
-def _look(path: str) -> str | None:
-    """None for anything but a regular file: links are not followed, and pipes not opened."""
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return None
-    return signature(status) if stat.S_ISREG(status.st_mode) else None
-
-
-def _size(seen: str | None) -> int:
-    return int((seen or "0").partition(":")[0])
+            return self.rules.held_s
+        if pending.complete and pending.closes <= 1 and size_of(pending.signature) and path not in self.known:
+            return self.rules.settle_s
+        return self.rules.quiet_s
 
 
 def _open_for_writing(path: str) -> bool:

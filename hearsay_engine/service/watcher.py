@@ -1,83 +1,114 @@
-"""Finds arrivals in one inbox. The scan finds every file; events only make it sooner."""
+"""Finds what comes to one inbox, and what leaves it. The scan finds all; events only make it sooner."""
 
 import os
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import Empty
+from typing import Protocol
 
-from watchdog.events import FileSystemEvent, FileSystemEventHandler
-from watchdog.observers import Observer
-from watchdog.observers.api import BaseObserver
+from watchdog.events import FileSystemEvent
 
+from hearsay_engine.service.events import Events
+from hearsay_engine.service.roots import Roots
 from hearsay_engine.service.settling import Settling
 from hearsay_engine.settings.config import Watch
-from hearsay_engine.store.job_queue import Arrival, signature
+from hearsay_engine.store.records import File, signature
+from hearsay_engine.store.store import Root
 from hearsay_engine.walk import Ignored, files_under
 
 _IDLE_S, _BUSY_S = 1.0, 0.05
-_SCAN_SHARE = 0.005  # Of one core.
+_SCAN_SHARE, _URGENT_SCAN_SHARE = 0.005, 0.1  # Of one core.
+_QUIETS_FOR_A_MOVE = 3  # Time for a file that a scan missed, because it moved again, to turn up.
 
 
-class Watcher(threading.Thread, FileSystemEventHandler):
-    """`excluded` are the folders that Hearsay itself writes to."""
+class Receiver(Protocol):
+    def arrived(self, file: File) -> None: ...
+
+    def departed(self, path: str, seen: str | None) -> None: ...
+
+
+class Watcher(threading.Thread):
+    """`known` gives the signature with which each of the inbox's files was last handed on."""
 
     def __init__(
         self,
-        inbox: Path,
+        inbox: str,
         rules: Watch,
-        known: dict[str, str | None],
-        excluded: Sequence[Path],
-        deliver: Callable[[Arrival], None],
+        known: dict[str, str],
+        receiver: Receiver,
+        roots: Mapping[str, Root],
+        save_root: Callable[[str, Root | None], None],
     ) -> None:
         super().__init__(daemon=True)
-        self.inbox, self._rules, self._deliver = inbox, rules, deliver
+        self.inbox, self._receiver, self._prefix = inbox, receiver, os.path.join(inbox, "")
+        self.settling, self.events = Settling(rules, known), Events(inbox)
+        self.roots = Roots(inbox, roots, known, save_root)
+        self.caught_up = 0.0  # A file that left its path before this time would have turned up here by now.
         self._ignored = Ignored(rules.ignore)
-        self._prefix = os.path.join(inbox, "")
-        real = inbox.resolve()
-        self._excluded = tuple(
-            os.path.join(inbox, folder.resolve().relative_to(real), "")
-            for folder in excluded
-            if folder.resolve().is_relative_to(real)
-        )
-        self.settling = Settling(rules, known)
-        self.problem: str | None = None
-        self._events: SimpleQueue[FileSystemEvent | None] = SimpleQueue()
-        self._observer: BaseObserver | None = None
-        self._identity: tuple[int, int] | None = None
-        self._next_scan = 0.0
+        self._excluded: tuple[str, ...] = ()
+        self._unreadable: str | None = None
+        self._lenient = False
+        self._next_check = self._next_scan = self._next_urgent_scan = 0.0
+        self._scanned_from = 0.0
+        self._scans: deque[tuple[float, float]] = deque()  # Start and end of those not yet caught up with.
+
+    @property
+    def problems(self) -> list[str]:
+        if not self.is_alive():
+            return [f"The watcher of {self.inbox} died; restarting."]
+        away = list(self.roots.away.values())
+        return away or [problem for problem in (self._unreadable, self.events.problem) if problem]
+
+    def use(self, rules: Watch, excluded: Sequence[str]) -> None:
+        """`excluded` are folders that Hearsay writes to, or watches on their own. Waits under way go on."""
+        self.settling.rules, self._ignored = rules, Ignored(rules.ignore)
+        prefixes = (os.path.join(folder, "") for folder in excluded if folder != self.inbox)
+        self._excluded = tuple(prefix for prefix in prefixes if prefix.startswith(self._prefix))
+        self._lenient, self._next_scan = self.is_alive(), 0.0
+
+    def covers(self, path: str) -> bool:
+        return path.startswith(self._prefix) and not path.startswith(self._excluded)
+
+    def look_again(self, path: str) -> None:
+        """For any thread. The next scan, which comes soon, hands the file on or tells that it is gone."""
+        self.settling.known[path] = ""
+        self._scan_soon()
+
+    def catch_up_with(self, when: float) -> None:
+        """For any thread. A file went unscored at that time, and only a scan can say that it is not here."""
+        if self._scanned_from <= when:
+            self._scan_soon()
 
     def start(self) -> None:
-        self._keep_watching()  # Before returning, so that "ready" means that events are heard.
+        self._check()  # Before returning, so that "ready" means that events are heard.
         super().start()
 
     def stop(self) -> None:
-        self._events.put(None)
-
-    def dispatch(self, event: FileSystemEvent) -> None:
-        self._events.put(event)
+        self.events.queue.put(None)
 
     def run(self) -> None:
         try:
             while self._take_events():
-                self._keep_watching()
-                if self._identity and time.monotonic() >= self._next_scan:
+                if time.monotonic() >= self._next_check:
+                    self._check()
+                if time.monotonic() >= self._next_scan and not self.roots.reason(self.inbox):
                     self._scan()
-                for path, seen in self.settling.settled():
-                    self._deliver(Arrival(path, path.removeprefix(self._prefix), seen))
+                self._hand_on()
         finally:
-            self._stop_observer()
+            self.events.stop()
 
     def _take_events(self) -> bool:
         """False once told to stop."""
-        wait_s = _BUSY_S if self.settling or not self._next_scan else _IDLE_S
-        deadline = time.monotonic() + wait_s
+        started = time.monotonic()
+        scan_in_s = _IDLE_S if self.roots.away else self._next_scan - started
+        deadline = started + (_BUSY_S if self.settling.busy else min(_IDLE_S, max(_BUSY_S, scan_in_s)))
         with suppress(Empty):
-            while event := self._events.get(timeout=max(0, deadline - time.monotonic())):
+            while event := self.events.queue.get(timeout=max(0, deadline - time.monotonic())):
                 self._take(event)
-                if self.settling:
+                if self.settling.busy:
                     deadline = min(deadline, time.monotonic() + _BUSY_S)
                 if time.monotonic() > deadline + _IDLE_S:  # A flood must not starve the rest.
                     return True
@@ -87,52 +118,66 @@ class Watcher(threading.Thread, FileSystemEventHandler):
     def _take(self, event: FileSystemEvent) -> None:
         source, target = os.fsdecode(event.src_path), os.fsdecode(event.dest_path)
         if event.is_directory:
+            if event.event_type in ("deleted", "moved"):  # Its files may leave with no events of their own.
+                self._scan_soon()
             return
         for kind, path in (
             (("deleted", source), ("moved", target)) if target else ((event.event_type, source),)
         ):
-            name = path.removeprefix(self._prefix)
-            inside = name != path and not path.startswith(self._excluded)
-            if inside and not any(map(self._ignored, name.split(os.sep))):
+            parts = path.removeprefix(self._prefix).split(os.sep)
+            if self.covers(path) and not any(map(self._ignored, parts)) and not self.roots.reason(path):
                 self.settling.event(kind, path)
 
-    def _keep_watching(self) -> None:
-        """Watch afresh when the inbox is another folder than before, or watchdog's threads died."""
-        try:
-            status = self.inbox.stat()
-        except OSError as error:
-            self._identity = None
-            self.problem = f"Cannot watch {self.inbox}: {error.strerror}."
-            return
-        observer = self._observer
-        died = observer and not all(thread.is_alive() for thread in (observer, *observer.emitters))
-        if died or self._identity != (status.st_dev, status.st_ino):
-            self._identity, self._next_scan = (status.st_dev, status.st_ino), 0.0
-            self._stop_observer()
-            observer = Observer()
-            observer.schedule(self, str(self.inbox), recursive=True)
-            with suppress(OSError):  # Out of inotify watches, say. The scan still finds everything.
-                observer.start()
-                self._observer = observer
+    def _hand_on(self) -> None:
+        for path, seen in self.settling.settled():
+            try:
+                inode = os.lstat(path).st_ino % 2**63
+            except OSError:
+                self.look_again(path)
+            else:
+                self._receiver.arrived(File(path, path.removeprefix(self._prefix), seen, inode, watched=True))
+        for path, seen in self.settling.deleted():
+            self._receiver.departed(path, seen)
+        reached = time.time() - self.settling.behind_s - _QUIETS_FOR_A_MOVE * self.settling.rules.quiet_s
+        while self._scans and self._scans[0][1] < reached:
+            self.caught_up = self._scans.popleft()[0]
+        if self.roots.reason(self.inbox):
+            self.caught_up = reached
 
-    def _stop_observer(self) -> None:
-        if self._observer:
-            self._observer.stop()
-            self._observer = None
+    def _check(self) -> None:
+        self._next_check = time.monotonic() + _IDLE_S / 2
+        was_away, lenient, self._lenient = self.roots.away, self._lenient, False
+        self.roots.check(lenient=lenient)
+        if self.events.renew() or was_away.keys() - self.roots.away.keys():
+            self._next_scan = self.caught_up = 0.0
+
+    def _scan_soon(self) -> None:
+        self._next_scan = min(self._next_scan, self._next_urgent_scan)
 
     def _scan(self) -> None:
-        started = time.thread_time()
+        self._next_scan = self._next_urgent_scan = float("inf")
+        self._scanned_from, started = time.time(), time.thread_time()
         errors: list[OSError] = []
         known = self.settling.known
+        unseen = known.copy()
         for entry in files_under(self.inbox, self._ignored, on_error=errors.append):
             try:
                 status = entry.stat(follow_symlinks=False)
             except OSError as error:
                 errors.append(error)
                 continue
-            if known.get(entry.path) != signature(status) and not entry.path.startswith(self._excluded):
+            self.roots.notice(entry.path, status.st_dev)
+            changed = unseen.pop(entry.path, None) != signature(status)
+            if changed and self.covers(entry.path) and not self.roots.reason(entry.path):
                 self.settling.seen(entry.path, status)
-        lasting = (error for error in errors if not isinstance(error, FileNotFoundError))
-        self.problem = next((f"Cannot read {e.filename}: {e.strerror}." for e in lasting), None)
-        cost_s = time.thread_time() - started
-        self._next_scan = time.monotonic() + max(self._rules.scan_s, cost_s / _SCAN_SHARE)
+        lasting = [error for error in errors if not isinstance(error, FileNotFoundError | NotADirectoryError)]
+        self._unreadable = next((f"Cannot read {e.filename}: {e.strerror}." for e in lasting), None)
+        self._check()  # The share may have gone during the scan.
+        unread = tuple(str(error.filename) for error in lasting)
+        for path in unseen:
+            if not self.roots.reason(path) and not path.startswith(unread):
+                self._receiver.departed(path, known.pop(path, None))
+        now, cost_s = time.monotonic(), time.thread_time() - started
+        self._scans.append((self._scanned_from, time.time()))
+        self._next_scan = min(self._next_scan, now + max(self.settling.rules.scan_s, cost_s / _SCAN_SHARE))
+        self._next_urgent_scan = now + max(2 * self.settling.rules.settle_s, cost_s / _URGENT_SCAN_SHARE)

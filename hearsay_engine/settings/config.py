@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from hearsay_engine.registry import check_names
+from hearsay_engine.report import Verdict
 from hearsay_engine.settings import paths
-from hearsay_engine.settings.reading import Count, Folder, Positive, Section, anchored, validate
+from hearsay_engine.settings.name_patterns import check_patterns
+from hearsay_engine.settings.reading import Count, Folder, Positive, Section, anchored, read_yaml, validate
 
 if TYPE_CHECKING:
     from hearsay_engine.archives import Unpacking
@@ -43,6 +45,11 @@ class Watch(Section):
     retry_s: Positive
     long_s: Positive
     ignore: list[str]
+
+
+class Metadata(Section):
+    names: Annotated[list[str], AfterValidator(check_patterns)]
+    sidecar_wait_s: Annotated[float, Field(ge=0, strict=True)]
 
 
 class SpeakerDrift(Section):
@@ -80,6 +87,9 @@ class Config(Section):
     limits: Limits
     watch: Watch
     provenance: Provenance
+    metadata: Metadata
+    keep_audio: Annotated[bool, Field(strict=True)]
+    retention_days: dict[Verdict, Positive | None]
     speaker_drift: SpeakerDrift
     second_opinion: SecondOpinion
 
@@ -115,10 +125,25 @@ def load_config(path: str | os.PathLike[str] | None = None, **overrides: Any) ->
     file = find_config(path)
     given = {key: _from_here(value) for key, value in overrides.items() if value is not None}
     config = validate(Config, shipped.model_dump(), file, file and file.parent, **given)
+    ignore = _added_to(shipped.watch.ignore, config.watch.ignore)
+    config = config.model_copy(update={"watch": config.watch.model_copy(update={"ignore": ignore})})
     beside = (file or paths.config_candidates()[0]).parent / "rules"
     if config.rules_dir is None and os.path.isdir(beside):
         return config.model_copy(update={"rules_dir": beside})
     return config
+
+
+def default_inbox(config: Config, config_file: Path | None) -> Path | None:
+    """./inbox, if the user named no other. Only that is ever made: a named one may be a share to wait for."""
+    named = config_file and "inboxes" in read_yaml(config_file)
+    return config.inboxes[0] if not named and config.inboxes == [Path.cwd() / "inbox"] else None
+
+
+def _added_to(shipped: list[str], own: list[str]) -> list[str]:
+    """The user's patterns join the shipped ones, and `!PATTERN` takes one of those out."""
+    patterns = dict.fromkeys([*shipped, *own])
+    taken_out = {pattern[1:] for pattern in own if pattern.startswith("!")} & set(shipped)
+    return [pattern for pattern in patterns if pattern.removeprefix("!") not in taken_out]
 
 
 def _from_here(value: Any) -> Any:

@@ -84,6 +84,7 @@ class Triage(Section):
     action_timeout_s: Positive
     action_retry_s: Positive
     action_attempts: Count
+    action_lanes: Count
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

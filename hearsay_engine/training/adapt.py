@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from hearsay_engine.archives import open_recording
 from hearsay_engine.audio.clip import Span
 from hearsay_engine.audio.listening import windows_of
-from hearsay_engine.errors import TrainingError
-from hearsay_engine.files import sha256_of
+from hearsay_engine.errors import AudioError, TrainingError
+from hearsay_engine.files import digest_of
 from hearsay_engine.fusion import defaults
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.labelled import metrics
@@ -21,7 +22,7 @@ from hearsay_engine.models.cards import ANCHORS, CALIBRATION, Model, save_model
 from hearsay_engine.models.linear import Probe, taps_of
 from hearsay_engine.registry import GATE, VOTERS
 from hearsay_engine.scoring.engine import Engine
-from hearsay_engine.store.store import Query, Store
+from hearsay_engine.store.store import Store
 from hearsay_engine.training.correction import Correction, Marks, fit_correction
 
 PROBE = "ssl_probe"
@@ -45,13 +46,17 @@ def marked_files(store: Store) -> tuple[list[tuple[Path, bool]], int]:
     """Each confirmed recording that is still as it was when marked, once; and how many are not."""
     usable: dict[str, tuple[Path, bool]] = {}
     lost = 0
-    for entry in store.each(store.ids(Query(verdicts=("synthetic", "uncertain", "real")))):
-        if entry.mark in ("synthetic", "real"):
-            path, sha256 = Path(entry.path), store.report(entry).sha256
-            if sha256 and path.is_file() and sha256_of(path) == sha256:
-                usable[sha256] = path, entry.mark == "synthetic"
-            else:
-                lost += 1
+    for entry in store.confirmed():
+        path, sha256 = Path(store.audio(entry)), store.report(entry).sha256
+        try:
+            with open_recording(path) as file:
+                intact = digest_of(file) == sha256
+        except (OSError, AudioError):
+            intact = False
+        if sha256 and intact:
+            usable[sha256] = path, entry.mark == "synthetic"
+        else:
+            lost += 1
     return [usable[sha256] for sha256 in sorted(usable)], lost
 
 

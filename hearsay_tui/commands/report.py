@@ -17,9 +17,9 @@ def report(
 ) -> None:
     """Write one file's report as a self-contained HTML page."""
     from hearsay_engine.store.store import Store
-    from hearsay_tui.evidence import Case
+    from hearsay_tui.case import Case
     from hearsay_tui.html_report import write_report
 
     with Store(options.settings(context).state_dir) as store:
-        case = Case.load(store, store.find(file))
+        case = Case.load(store, store.find(file), check_disk=True)
     print(write_report(case, out))

@@ -1,5 +1,6 @@
 """`hearsay` and `hearsay daemon`."""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
@@ -20,7 +21,7 @@ def dashboard(
     """Find synthetic speech in recordings.
 
     With no command, opens the dashboard. It attaches to the running daemon, or starts one for as
-    long as it is open.
+    long as any dashboard is open.
     """
     if version:
         from importlib.metadata import version as installed
@@ -37,7 +38,11 @@ def dashboard(
     settings = options.settings(context)
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise ConfigError("The dashboard needs a terminal. Try `hearsay daemon` and `hearsay list`.")
-    with daemon_running(settings, config):
+    from hearsay_engine.settings.config import default_inbox, find_config
+
+    file = find_config(config)
+    to_make = settings.inboxes if inbox or default_inbox(settings, file) else []
+    with daemon_running(settings, file, to_make):
         app = Dashboard(settings.state_dir, settings.inboxes if inbox else [])
         app.run()
     raise typer.Exit(app.return_code or 0)
@@ -52,17 +57,21 @@ def daemon(
     models: options.ModelsDir = None,
     weights: options.WeightsDir = None,
     config: options.ConfigFile = None,
-    parent: Annotated[int | None, typer.Option(hidden=True)] = None,
+    for_dashboards: Annotated[bool, typer.Option(hidden=True)] = False,
 ) -> None:
     """Watch the inbox and score each new recording."""
     import logging
     import os
 
     from hearsay_engine.service.daemon import Daemon, PlainFormatter, log
+    from hearsay_engine.settings.config import default_inbox, find_config
 
     handler = logging.StreamHandler()
     time = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "  # The journal adds its own.
     handler.setFormatter(PlainFormatter(f"{time}%(message)s", "%Y-%m-%d %H:%M:%S"))
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    Daemon(lambda: options.settings(context), parent).run()
+    if default := default_inbox(options.settings(context), find_config(options.given(context, "config"))):
+        with suppress(OSError):  # Its watcher reports an inbox that cannot be made.
+            default.mkdir()
+    Daemon(lambda: options.settings(context), for_dashboards=for_dashboards).run()

@@ -8,7 +8,7 @@ from typing import Any
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
-from hearsay_engine.store.job_queue import JobQueue
+from hearsay_engine.store.store import Store
 from hearsay_tui.dashboard import keys
 from hearsay_tui.dashboard.tabs import TABS
 from hearsay_tui.dashboard.triage import Triage
@@ -23,15 +23,15 @@ class Dashboard(App[None]):
 
     def __init__(self, state_dir: Path, asked_inboxes: Sequence[Path] = ()) -> None:
         super().__init__()
-        self._store = JobQueue(state_dir, create=True)
-        self._store.db.execute("PRAGMA busy_timeout = 500")  # This connection is the screen's own.
+        self._store = Store(state_dir)
+        self._store.set_patience(0.5)  # This connection is the screen's own.
         self._asked_inboxes = asked_inboxes
 
     def get_default_screen(self) -> Triage:
         return Triage(self._store, self._asked_inboxes)
 
     def on_unmount(self) -> None:
-        self._store.db.close()
+        self._store.close()
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
         if isinstance(screen, Triage):

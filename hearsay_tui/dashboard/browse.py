@@ -1,5 +1,6 @@
 """The main screen's layout, and finding one's way round the files."""
 
+import os
 import sqlite3
 import time
 from collections import Counter
@@ -16,15 +17,16 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widgets import Footer, Input, Static
 
-from hearsay_engine.store.job_queue import JobQueue
-from hearsay_engine.store.store import Order, Query
+from hearsay_engine.errors import ServiceError
+from hearsay_engine.store.records import Order, Query
+from hearsay_engine.store.store import Store
 from hearsay_engine.wording import listed, plain
+from hearsay_tui.case import Case
 from hearsay_tui.dashboard.detail import Detail
 from hearsay_tui.dashboard.feed import Feed, Listing, Pulse, Totals
 from hearsay_tui.dashboard.file_list import FileList
 from hearsay_tui.dashboard.status import StatusLine
 from hearsay_tui.dashboard.tabs import FLAGGED, TABS, TabRow
-from hearsay_tui.evidence import Case
 
 _DETAIL_DELAY_S = 0.05  # A held key moves the cursor without laying out every file on the way.
 _STARTING_S = 2.0
@@ -33,13 +35,15 @@ _STARTING_S = 2.0
 class Browse(Screen[None]):
     AUTO_FOCUS = "FileList"
 
-    def __init__(self, store: JobQueue, asked_inboxes: Sequence[Path]) -> None:
+    def __init__(self, store: Store, asked_inboxes: Sequence[Path]) -> None:
         super().__init__()
-        self.store, self._asked_inboxes = store, set(map(str, asked_inboxes))
+        self.store, self._asked_inboxes = store, set(map(os.path.realpath, asked_inboxes))
         self.files, self.detail = FileList(store), Detail()
         self.pulse = Pulse(None, "")
         self._tabs, self._status, self._empty = TabRow(), StatusLine(), Static(id="empty")
-        self._filter = Input(placeholder="Filter by name; Enter keeps it, Esc clears it", compact=True)
+        self._filter = Input(
+            placeholder="Filter by name or metadata; Enter keeps it, Esc clears it", compact=True
+        )
         self._query, self._tab = Query(descending=True), 0
         self._feed = Feed(store.state_dir, self._query, self.post_message)
         self._counts: Counter[str] = Counter()
@@ -64,8 +68,10 @@ class Browse(Screen[None]):
 
     def on_listing(self, listing: Listing) -> None:
         if listing.query == self._query:
-            self.files.show(listing.query, listing.ids, self._follow)
-            self._follow = None
+            with suppress(ServiceError):  # The feed says what is wrong with it.
+                self.store.follow_file()
+            if self.files.show(listing.query, listing.ids, self._follow, whole=listing.whole):
+                self._follow = None
             self._show_status()
 
     def on_totals(self, totals: Totals) -> None:
@@ -100,13 +106,13 @@ class Browse(Screen[None]):
         if not (entry and entry.verdict):
             self.detail.show_unscored(entry)
             return None
-        with suppress(sqlite3.OperationalError):
+        with suppress(sqlite3.Error, ServiceError):
             self.detail.show(case := Case.load(self.store, entry))
             return case
         return None
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        self._ask(replace(self._query, name=event.value))
+        self._ask(replace(self._query, search=event.value))
 
     def on_input_submitted(self) -> None:
         self._filter.display = bool(self._filter.value)
@@ -162,7 +168,7 @@ class Browse(Screen[None]):
         self.set_focus(self.files)
 
     def go_to_next_flag(self) -> None:
-        waiting = replace(self._query, verdicts=("synthetic",), unreviewed=True, name="")
+        waiting = replace(self._query, verdicts=("synthetic",), marks=("",), search="")
         flags, ids, at = self.store.ids(waiting), self.files.ids, self.files.cursor
         wanted = set(flags)
         onward = (index % len(ids) for index in range(at + 1, at + 1 + len(ids)))
@@ -173,7 +179,7 @@ class Browse(Screen[None]):
         else:
             self._follow, self._tab = flags[0], FLAGGED
             self._filter.value, self._filter.display = "", False
-            self._ask(replace(waiting, unreviewed=False))
+            self._ask(replace(waiting, marks=()))
 
     def _ask(self, query: Query) -> None:
         self._query = query
@@ -183,7 +189,7 @@ class Browse(Screen[None]):
     def _show_status(self) -> None:
         health, starting = self.pulse.health, time.monotonic() < self._starting_until
         self._tabs.show(self._tab, self._counts)
-        self._status.show(health, self.pulse.trouble, self._counts["queued"], starting=starting)
+        self._status.show(self.pulse, self._counts["queued"], starting=starting)
         self._empty.display = not self.files.ids
         if self._empty.display:
             inboxes = listed(map(plain, health.inboxes if health else [])) or "the inbox"

@@ -5,11 +5,11 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from hearsay_engine.store.store import Entry
+from hearsay_engine.store.records import Entry
 from hearsay_engine.wording import plain
 from hearsay_tui import evidence
+from hearsay_tui.case import Case
 from hearsay_tui.dashboard.timeline import Timeline
-from hearsay_tui.evidence import Case
 
 
 class Detail(VerticalScroll):
@@ -30,7 +30,7 @@ class Detail(VerticalScroll):
             self.scroll_home(animate=False)
         self.case = case
         self._headline.update(evidence.headline(case.report, case))
-        self.timeline.show(case.report)
+        self.timeline.show(case.playable)
         self._show_body(case)
 
     def show_unscored(self, entry: Entry | None) -> None:

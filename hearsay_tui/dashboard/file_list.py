@@ -15,7 +15,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from hearsay_engine.store.store import Entry, Query, Store
+from hearsay_engine.store.records import Entry, Query
+from hearsay_engine.store.store import Store
 from hearsay_engine.wording import plain
 from hearsay_tui import look
 
@@ -57,11 +58,16 @@ class FileList(ScrollView, can_focus=True):
     def _rows(self) -> int:
         return max(1, self.size.height - 1)
 
-    def show(self, query: Query, ids: list[int], follow: int | None = None) -> None:
-        """The cursor stays on its file, and on its line of the screen if the list is scrolled."""
+    def show(self, query: Query, ids: list[int], follow: int | None, *, whole: bool) -> bool:
+        """The cursor stays on its file, and on its line of the screen if the list is scrolled.
+
+        The mere start of a list is not shown, and this gives False, if that file comes later in it.
+        """
         same_view = query == self.shown_query
         resorted = query.sorting != self.shown_query.sorting
         wanted = follow or (self.ids[self.cursor] if self.ids and not resorted else None)
+        if wanted and not whole and wanted not in ids:
+            return False
         top, before = self.scroll_offset.y if same_view else 0, self.cursor
         self.ids, self.shown_query = ids, query
         self._entries.clear()
@@ -75,6 +81,12 @@ class FileList(ScrollView, can_focus=True):
             self._scroll(top + self.cursor - before)
         else:
             self._reveal(top)
+        self.refresh()
+        self.post_message(self.Moved())
+        return True
+
+    def reread(self) -> None:
+        self._entries.clear()
         self.refresh()
         self.post_message(self.Moved())
 
@@ -116,7 +128,7 @@ class FileList(ScrollView, can_focus=True):
         if not 0 <= index < len(self.ids):
             return None
         if self.ids[index] not in self._entries:
-            with suppress(sqlite3.OperationalError):  # The status line says when the store is locked.
+            with suppress(sqlite3.Error):  # The status line says when the store is locked.
                 near = self.ids[max(0, index - self._rows) : index + self._rows]
                 self._entries = {entry.id: entry for entry in self._store.entries(near)}
         return self._entries.get(self.ids[index])
@@ -133,12 +145,8 @@ class FileList(ScrollView, can_focus=True):
         state, score, style = self._state(entry, base)
         recent = time.time() - entry.arrived < _DAY_S
         arrived = look.timestamp(entry.arrived, "%H:%M:%S" if recent else "%b %d")
-        name = entry.name
-        if entry.waiting or entry.duplicate_of:
-            name += f" ({plain(entry.waiting)})" if entry.waiting else " (duplicate)"
-        if cell_len(name) > name_width:
-            name = set_cell_size(name, name_width - 1) + "…"
-        review = _MARKS[entry.mark] + "*" * bool(entry.note)
+        name = _labelled(entry, name_width)
+        review = _MARKS[entry.mark] + ("*" if entry.notes else "")
         return [
             Segment(("❯" if at_cursor else " ") + ("■" if entry.id in self.selected else " "), base),
             Segment(f"{state:<12}{score:<12}", style),
@@ -157,6 +165,15 @@ class FileList(ScrollView, can_focus=True):
             return (look.badge(entry.verdict), progress or ("▸ running" if running else "… waiting"), style)
         score = look.shown_score(entry.verdict, entry.score)
         return look.badge(entry.verdict), score and f"{score} {_bar(float(score))}", style
+
+
+def _labelled(entry: Entry, width: int) -> str:
+    """A long name gives way to the word that it is gone, which matters more."""
+    gone = " (gone)" if entry.signature and not entry.present else ""
+    name, width = entry.name, width - len(gone)
+    if entry.waiting or entry.duplicate_of:
+        name += f" ({plain(entry.waiting)})" if entry.waiting else " (duplicate)"
+    return (name if cell_len(name) <= width else set_cell_size(name, width - 1) + "…") + gone
 
 
 def _bar(share: float) -> str:

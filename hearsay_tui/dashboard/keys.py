@@ -27,7 +27,7 @@ GROUPS = {
     "Find": [
         Command("right,l", "l → 1-6", "step_tab(1)", "Next tab"),
         Command("left,h", "h ←", "step_tab(-1)", "Previous tab"),
-        Command("slash", "/", "filter", "Filter by name", "Filter"),
+        Command("slash", "/", "filter", "Filter by name or metadata", "Filter"),
         Command("s", "s", "sort", "Sort by arrival, score, name or length"),
         Command("S", "S", "reverse", "Reverse the order"),
         Command("space", "Space", "select", "Select or unselect the file"),
@@ -43,8 +43,8 @@ GROUPS = {
         Command("f", "f", "mark('synthetic')", "Mark confirmed synthetic (fake)", "Fake"),
         Command("c", "c", "mark('real')", "Mark confirmed real (clear)", "Clear"),
         Command("m", "m", "mark('unsure')", "Mark unsure (maybe)"),
-        Command("a", "a", "note", "Add or edit the note"),
-        Command("u", "u", "undo", "Undo the last mark or note"),
+        Command("a", "a", "note", "Add a note"),
+        Command("u", "u", "undo", "Undo your last mark or note"),
     ],
     "Hand on": [
         Command("e", "e", "export", "Write the HTML report"),

@@ -13,14 +13,14 @@ from textual.widgets import Input, Label
 class NotePrompt(ModalScreen[str | None]):
     BINDINGS: ClassVar = [Binding("escape", "dismiss(None)")]
 
-    def __init__(self, subject: str, note: str) -> None:
+    def __init__(self, subject: str) -> None:
         super().__init__()
-        self._subject, self._note = subject, note
+        self._subject = subject
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog"):
             yield Label(Content(f"Note on {self._subject}"), classes="title")
-            yield Input(self._note, select_on_focus=False)
+            yield Input()
             yield Label("[b]Enter[/b] saves  [b]Esc[/b] cancels")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

@@ -1,46 +1,70 @@
-"""Starts a daemon for as long as the dashboard is open, unless one is already running."""
+"""Starts a daemon for as long as any dashboard is open, unless the daemon is someone else's to run."""
 
 import os
-import subprocess
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from hearsay_engine.service.presence import read_health
+from hearsay_engine.service.audience import Audience
+from hearsay_engine.service.presence import belongs_to_service, read_health
 from hearsay_engine.settings.config import Config
+from hearsay_engine.store import own_log
 from hearsay_engine.store.database import make_private
-from hearsay_engine.workers.jobs import Setup
+from hearsay_engine.store.store import Store
 
-LOG = "daemon.log"
 _STARTING_BYTES = 10_000  # A longer log is of a daemon that did start.
+_PARTING_S = 2.0
 
 
 def last_words(state_dir: Path, since: float) -> str:
     """The error with which a daemon that a dashboard started has exited, if it has."""
     with suppress(OSError, IndexError):
-        log = state_dir / LOG
+        log = state_dir / own_log.FILE_NAME
         if log.stat().st_mtime >= since and log.stat().st_size < _STARTING_BYTES:
             line = log.read_text(errors="replace").splitlines()[-1]
-            return f"The daemon is down: {line.removeprefix('hearsay: ')}" * line.startswith("hearsay: ")
+            if line.startswith("hearsay: "):
+                return f"The daemon is down: {line.removeprefix('hearsay: ')}"
     return ""
 
 
 @contextmanager
-def daemon_running(config: Config, config_file: Path | None) -> Iterator[None]:
-    if read_health(config.state_dir):
+def daemon_running(config: Config, config_file: Path | None, to_make: list[Path]) -> Iterator[None]:
+    """`to_make` are inboxes to create, if the daemon is ours to start."""
+    state_dir = config.state_dir
+    health = read_health(state_dir)
+    if health.started_by != "dashboard" if health else belongs_to_service(state_dir):
         yield
         return
-    Setup.load(config)  # Wrong rules and missing weights are dealt with before the screen opens.
-    command: list[str | Path] = [sys.executable, "-P", "-m", "hearsay_tui", "daemon"]
-    command += ["--parent", str(os.getpid()), *config.as_options(config_file)]
-    make_private(config.state_dir / LOG)
-    with (config.state_dir / LOG).open("wb") as log:
-        daemon = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-        )
-    try:
+    with closing(Audience(state_dir)) as audience:
+        audience.join()
+        if not read_health(state_dir):
+            _start(config, config_file, to_make)
         yield
-    finally:
-        daemon.terminate()
-        daemon.wait()
+        last = audience.is_empty()
+    deadline = time.monotonic() + _PARTING_S
+    while last and read_health(state_dir) and time.monotonic() < deadline:
+        time.sleep(0.05)  # So that `hearsay daemon` can follow at once.
+
+
+def _start(config: Config, config_file: Path | None, to_make: list[Path]) -> None:
+    from hearsay_engine.service.inboxes import own_folders
+    from hearsay_engine.workers.jobs import Setup
+
+    # Wrong rules, missing weights and an old store are dealt with before the screen opens.
+    own_folders(config, Setup.load(config).rules.triage)
+    Store(config.state_dir, create=True).close()
+    for inbox in to_make:
+        with suppress(OSError):  # The daemon will report it.
+            inbox.mkdir(parents=True)
+    command = [sys.executable, "-P", "-m", "hearsay_tui", "daemon", "--for-dashboards"]
+    make_private(log := config.state_dir / own_log.FILE_NAME)
+    streams = [
+        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_TRUNC | os.O_APPEND, 0),
+        (os.POSIX_SPAWN_DUP2, 1, 2),
+    ]
+    # Not a Popen, since it may outlive this dashboard.
+    options = map(str, config.as_options(config_file))
+    os.posix_spawn(command[0], [*command, *options], os.environ, file_actions=streams, setsid=True)

@@ -3,18 +3,25 @@
 from textual.content import Content
 from textual.widgets import Static
 
-from hearsay_engine.service.presence import Health
-from hearsay_engine.wording import listed, plain
+from hearsay_engine.wording import counted, listed, plain
+from hearsay_tui.dashboard.feed import Pulse
 
 
 class StatusLine(Static):
-    def show(self, health: Health | None, trouble: str, queued: int, *, starting: bool) -> None:
-        if trouble:
-            text = f"✗ {trouble}"
+    def show(self, pulse: Pulse, queued: int, *, starting: bool) -> None:
+        health = pulse.health
+        if pulse.trouble:
+            text = f"✗ {pulse.trouble}"
         elif health and health.ready:
-            arriving = f", {health.settling:,} arriving" * bool(health.settling)
+            arriving = f", {health.settling:,} arriving" if health.settling else ""
             text = f"● daemon up · queue {queued:,}{arriving} · {health.per_minute}/min"
+            if health.others:
+                text += f" · {counted(health.others, 'other file')}"
             text += f" · {listed(health.inboxes)}"
+        elif pulse.service and not health:
+            text = (
+                f"✗ The service is down: nothing is being scored ({queued:,} queued). systemctl start hearsay"
+            )
         elif health or starting:
             text = "… The daemon is starting."
         else:

@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widgets import Static
 
-from hearsay_engine.store.store import Query
+from hearsay_engine.store.records import Query
 
 
 class Tab(NamedTuple):
@@ -17,7 +17,7 @@ class Tab(NamedTuple):
 
     def narrow(self, query: Query) -> Query:
         verdicts = () if self.key in ("all", "unreviewed") else (self.key,)
-        return replace(query, verdicts=verdicts, unreviewed=self.key == "unreviewed")
+        return replace(query, verdicts=verdicts, marks=("",) if self.key == "unreviewed" else ())
 
 
 TABS = [
@@ -47,4 +47,6 @@ def _click(index: int) -> Style:
 
 
 def _short(count: int) -> str:
+    if count >= 10**6:
+        return f"{count // 10**5 / 10}M"
     return str(count) if count < 10_000 else f"{count // 1000}k"

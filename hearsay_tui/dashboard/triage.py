@@ -9,11 +9,12 @@ from typing import ClassVar
 from textual import work
 from textual.binding import Binding
 
-from hearsay_engine.errors import AudioError
+from hearsay_engine.errors import AudioError, ServiceError
 from hearsay_engine.report import Report, Stretch
-from hearsay_engine.store.job_queue import JobQueue
-from hearsay_engine.store.store import MARK_WORDS, Entry, Mark
+from hearsay_engine.store.records import MARK_WORDS, Entry, Mark
+from hearsay_engine.store.store import Store
 from hearsay_engine.wording import counted, plain
+from hearsay_tui.case import Case
 from hearsay_tui.dashboard import keys
 from hearsay_tui.dashboard.browse import Browse
 from hearsay_tui.dashboard.help import Help
@@ -21,9 +22,6 @@ from hearsay_tui.dashboard.note import NotePrompt
 from hearsay_tui.dashboard.picker import DetectorPicker
 from hearsay_tui.dashboard.player import Player
 from hearsay_tui.dashboard.tabs import TABS
-from hearsay_tui.evidence import Case
-
-Change = tuple[int, Mark, str]
 
 
 class Triage(Browse):
@@ -32,9 +30,9 @@ class Triage(Browse):
         *(Binding(str(index + 1), f"tab({index})", show=False) for index in range(len(TABS))),
     ]
 
-    def __init__(self, store: JobQueue, asked_inboxes: Sequence[Path]) -> None:
+    def __init__(self, store: Store, asked_inboxes: Sequence[Path]) -> None:
         super().__init__(store, asked_inboxes)
-        self._undo: list[list[Change]] = []
+        self._undo: list[list[int]] = []  # The events of each of this operator's own changes.
         self._player: Player | None = None
 
     def on_unmount(self) -> None:
@@ -60,7 +58,7 @@ class Triage(Browse):
 
     def action_rerun(self) -> None:
         def queue(entries: list[Entry], names: list[str] | None) -> None:
-            if names and self._with_store(partial(self.store.request, [e.id for e in entries], names)):
+            if names and self._with_store(partial(self.store.jobs.request, [e.id for e in entries], names)):
                 self._done(f"Re-running {_subject(entries)}.")
 
         if entries := self._targets():
@@ -70,22 +68,21 @@ class Triage(Browse):
 
     def action_mark(self, mark: Mark) -> None:
         if entries := self._targets():
-            self._review(entries, [(e.id, mark, e.note) for e in entries], f"{MARK_WORDS[mark]}")
+            self._review(entries, mark, "")
 
     def action_note(self) -> None:
         def save(entries: list[Entry], note: str | None) -> None:
-            if note is not None:
-                self._review(entries, [(e.id, e.mark, note) for e in entries], "note saved")
+            if note:
+                self._review(entries, "", note)
 
         if entries := self._targets():
-            note = entries[0].note if len(entries) == 1 else ""
-            self.app.push_screen(NotePrompt(_subject(entries), note), partial(save, entries))
+            self.app.push_screen(NotePrompt(_subject(entries)), partial(save, entries))
 
     def action_undo(self) -> None:
         if not self._undo:
             self.say("There is nothing to undo.")
-        elif self._with_store(partial(self.store.review, self._undo[-1])):
-            self._done(f"Undone, for {counted(len(self._undo.pop()), 'file')}.")
+        elif self._with_store(partial(self.store.reviews.undo, self._undo[-1])):
+            self._done(f"Undone, for {counted(len(self._undo.pop()), 'recording')}.")
 
     def action_copy(self) -> None:
         if entry := self.files.current:
@@ -101,7 +98,7 @@ class Triage(Browse):
             self._player.stop()
         elif case := self.current_case():
             self._player = Player()
-            self._play(self._player, case.report, self.detail.timeline.chosen)
+            self._play(self._player, case.playable, self.detail.timeline.chosen)
 
     @work(thread=True)
     def _export(self, case: Case) -> None:
@@ -129,20 +126,21 @@ class Triage(Browse):
             self.say("That file has no verdict yet.")
         return entries
 
-    def _review(self, entries: list[Entry], changes: list[Change], what: str) -> None:
-        if self._with_store(partial(self.store.review, changes)):
-            self._undo.append([(entry.id, entry.mark, entry.note) for entry in entries])
-            self._done(f"{_subject(entries)}: {what}. u undoes it.")
+    def _review(self, entries: list[Entry], mark: Mark, note: str) -> None:
+        if self._with_store(lambda: self._undo.append(self.store.reviews.add(entries, mark, note))):
+            self._done(f"{_subject(entries)}: {MARK_WORDS[mark] if mark else 'note saved'}. u undoes it.")
 
     def _done(self, text: str) -> None:
         self.files.selected.clear()
+        self.files.reread()
         self.app.clear_notifications()
         self.say(text)
 
     def _with_store(self, call: Callable[[], object]) -> bool:
         try:
+            self.store.follow_file()
             call()
-        except sqlite3.OperationalError as error:
+        except (sqlite3.Error, ServiceError) as error:
             self.say(f"That did not work: {error}. Nothing was changed.", problem=True)
             return False
         return True

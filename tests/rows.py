@@ -1,0 +1,31 @@
+"""Rows with fixed content, put in the store the way that the daemon does it."""
+
+import hashlib
+from dataclasses import replace
+
+from hearsay_engine.report import DetectorResult, Report, Segment, Stretch
+from hearsay_engine.store.jobs import Result
+from hearsay_engine.store.records import File, Found, Maker
+from hearsay_engine.store.store import Store
+
+
+def add(state, name, verdict, score, metadata=None, arrived=None):
+    """So that screens do not change with the model or the clock."""
+    results = [
+        DetectorResult("container", "routing", "ok", 0.5, 'Tagged as written by "[red]x".', {"channels": 2}),
+        DetectorResult("ssl_probe", "vote", "ok", score, "The probe's sentence.", {"logit": 2.5}),
+    ]
+    segments = [Segment(0, 20, 0, 0.1), Segment(30, 40, 1, score)]
+    log = ["A step.", f"A sentence on {name}."]
+    path, sha256 = f"/inbox/{name}", hashlib.sha256(name.encode()).hexdigest()
+    report = Report(path, sha256, 60, verdict, score, score > 0.8, "model", results, segments, log)
+    report = replace(report, stretches=[Stretch(30, 40, 1, None, score)] if score > 0.5 else [])
+    found = Found(path, name, sha256, metadata={"sidecar": metadata or {}})
+    with Store(state, create=True) as store, store.db.transaction():
+        maker = Maker("model", "rules", "")
+        (row,) = store.sightings.take(File(path, name, "1:1:1", watched=True), [found], maker, None)
+        (job,) = store.jobs.due(1, [], long=True, among=f"[{row}]")
+        store.jobs.finish(job, Result(report, full=True, reading=""), "rules")
+        store.actions.queue(lambda verdict: [], 0)
+        store.db.update("sightings", row, arrived=arrived or 1e9 + row)
+        store.db.run("UPDATE runs SET finished = 1e9")
