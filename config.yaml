@@ -46,6 +46,7 @@ retention_days: {}        # Forget recordings this long after they arrive, by ve
 
 provenance:
   trust_list: []          # PEM files of the C2PA signers and authorities that you trust. With none, no manifest is `valid`.
+  watermark: false        # Also look for Resemble AI's Perth watermark. Needs the `perth` extra, and slows scoring.
 
 speaker_drift:
   embedder: builtin       # builtin, or ecapa (SpeechBrain's, fetched by `hearsay weights ecapa`).

@@ -72,7 +72,7 @@ class Segment:
 class Declaration:
     """Something that the file says about where it came from."""
 
-    kind: Literal["c2pa", "aigc", "tag"]
+    kind: Literal["c2pa", "aigc", "tag", "watermark"]
     producer: str
     declares_synthetic: bool
     trust: Trust

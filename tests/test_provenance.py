@@ -22,6 +22,7 @@ from hearsay_engine.audio.decode import open_stream
 from hearsay_engine.provenance.credentials import Credentials
 from hearsay_engine.provenance.declarations import declarations, described
 from hearsay_engine.provenance.labels import labels
+from hearsay_engine.provenance.watermark import watermarker
 from hearsay_engine.report import Declaration
 from hearsay_engine.settings.rules import load_rules
 from tests.sounds import REAL, SYNTHETIC, encoded, filmed, result, seconds, silence
@@ -223,3 +224,12 @@ def test_a_declaration_leads_the_summary_and_leaves_the_score(engine, tmp_path, 
     assert Report.from_json(after.to_json()) == after
     assert (before.provenance, len(after.provenance)) == ([], 1)
     assert "That says nothing" in result(before, "provenance").evidence
+
+
+def test_the_perth_watermark_is_found_in_marked_speech_only(tmp_path):
+    (tmp_path / "c.yaml").write_text("provenance: {watermark: true}")
+    engine = Engine(load_config(tmp_path / "c.yaml"))
+    marked = watermarker().apply_watermark(CLIP, 16_000)
+    found = [engine.score(samples, detectors="provenance") for samples in (marked, CLIP, silence(2))]
+    assert [[one.kind for one in report.provenance] for report in found] == [["watermark"], [], []]
+    assert {result(report, "provenance").status for report in found} == {"ok"}

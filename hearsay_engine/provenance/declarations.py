@@ -41,6 +41,8 @@ def described(declared: Declaration) -> str:
         link = "kept at" if declared.trust == "remote" else "signed by"
         by = declared.producer and f' {link} "{declared.producer}"'
         return f"a C2PA manifest{by} ({_TRUST[declared.trust]})"
+    if declared.kind == "watermark":
+        return f"a watermark of {declared.producer}'s"
     if declared.kind == "aigc":
         return "an unsigned AIGC label" + (declared.producer and f' from "{declared.producer}"')
     return "an unsigned tag" + (declared.producer and f" that names {declared.producer}")

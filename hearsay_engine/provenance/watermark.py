@@ -20,7 +20,7 @@ class Perth:
             import librosa  # noqa: F401  Perth would hide the lack of these two.
             import torchaudio  # noqa: F401
 
-            self._reader = _load()
+            self._reader = watermarker()
 
     def __call__(self, samples: Samples) -> float:
         """From 0 to 1: how sure the network is that the samples are marked."""
@@ -30,7 +30,7 @@ class Perth:
             return float(self._reader.get_watermark(samples, RATE, round=False))
 
 
-def _load() -> Any:
+def watermarker() -> Any:
     # Perth finds its weights through pkg_resources, which setuptools has dropped.
     lent: Any = SimpleNamespace(resource_filename=lambda package, name: str(files(package) / name))
     borrowed = sys.modules.setdefault("pkg_resources", lent) is lent

@@ -22,8 +22,6 @@ from hearsay_engine.errors import AudioError
 from hearsay_engine.files import digest_of
 from hearsay_engine.fusion import defaults
 from hearsay_engine.models.voice import VoiceDetector
-from hearsay_engine.provenance.credentials import Credentials
-from hearsay_engine.provenance.declarations import declarations
 from hearsay_engine.registry import DETECTORS, GATE, PROVENANCE, check_names
 from hearsay_engine.report import VERSION, Report
 from hearsay_engine.scoring.caveats import with_caveats
@@ -50,7 +48,6 @@ class Engine:
         self.model = self.context.models.version
         self._detectors: dict[str, Detector[Any]] = {}
         self.voice = VoiceDetector()
-        self.credentials = Credentials(self.config.provenance.trust_list)
         self._blas = ThreadpoolController()
         # A broken install must stop here, not show up as verdicts from the remaining voters.
         for spec in self.context.models.encoders:
@@ -58,6 +55,7 @@ class Engine:
         for name in self.context.models.cards.keys() & DETECTORS.keys():
             self.context.models.load(name)
         _ = self.context.fusion
+        self.detector(PROVENANCE)  # So must a wrong trust list.
 
     def score(
         self,
@@ -135,9 +133,6 @@ class _Run:
                 hearing.hear(block, pool.map if len(block) > 1 else map)
                 self.progress(block[-1][0].end_s, source.length_s)
                 block = following.result()
-        if PROVENANCE in self.names:
-            generators = context.rules.evidence.generators
-            source.declarations = declarations(source, self.engine.credentials, generators)
         results = hearing.conclude(source)
         decision = decide(context, hearing, results, source, sha256)
         report = Report(

@@ -58,6 +58,7 @@ class SpeakerDrift(Section):
 
 class Provenance(Section):
     trust_list: list[Folder]
+    watermark: bool
 
 
 class SecondOpinion(Section):

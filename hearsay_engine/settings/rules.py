@@ -107,6 +107,7 @@ class Evidence(Section):
     dc_jump_ratio: Positive
     dc_jump_floor: Positive
     drift_cosine: DriftCosine
+    watermark_above: Share
     generators: list[str]
 
 
