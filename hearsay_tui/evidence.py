@@ -53,8 +53,8 @@ def headline(report: Report, case: Case | None = None) -> Text:
         names = rerun.detectors.replace(",", ", ") or "all detectors"
         text.append(f"\nRe-run with {names}: ", "bold").append(_styled(rerun.report))
         text.append(f". {plain(what_changed(report, rerun.report))}")
-    if case and case.entry.metadata:
-        known = {key.lower(): value for key, value in case.entry.metadata.items()}
+    if metadata := case.entry.metadata if case else report.metadata:
+        known = {key.lower(): value for key, value in metadata.items()}
         for key in filter(known.__contains__, _LEADING_FIELDS):
             text.append(f"\n{key.capitalize()}: ", "bold").append(plain(known[key]))
     if case and case.entry.mark:

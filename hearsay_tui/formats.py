@@ -65,6 +65,7 @@ class Printer:
         elif self._output is Format.CSV:
             numbers = [_number(report.score), str(report.flagged).lower(), _number(report.duration_s)]
             texts = [report.sha256 or "", report.model, report.summary, *stored]
+            texts += [report.metadata.get(field, "") for field in self._fields]
             self._csv.writerow([cell(report.path or ""), report.verdict, *numbers, *map(cell, texts)])
         else:
             cause = "" if report.verdict in JUDGED else report.summary
@@ -90,7 +91,7 @@ class Printer:
             return
         notes = " | ".join(store.reviews.notes(entry))
         stored = [look.timestamp(entry.arrived), entry.mark, notes, str(bool(entry.present)).lower()]
-        self.report(report, [*stored, *(entry.metadata.get(field, "") for field in self._fields)])
+        self.report(report, stored)
 
     def _line(
         self, path: str, verdict: str, score: float | None, length_s: float | None, remark: str

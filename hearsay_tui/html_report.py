@@ -3,6 +3,8 @@
 import base64
 import re
 import time
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import av
@@ -14,17 +16,26 @@ from hearsay_engine.errors import AudioError
 from hearsay_engine.files import replacing
 from hearsay_engine.report import Report
 from hearsay_engine.store.database import PRIVATE
-from hearsay_engine.wording import channel_name, clock, plain
+from hearsay_engine.wording import clock, on_channel, plain
 from hearsay_tui import evidence, look
 from hearsay_tui.case import Case
 
 _COLUMNS, _BANDS = 900, 96
 
 
-def write_report(case: Case, target: Path | None = None) -> Path:
+@dataclass(frozen=True)
+class Fresh:
+    """A report that no store holds."""
+
+    report: Report
+    rules: str
+
+
+def write_report(case: Case | Fresh, target: Path | None = None) -> Path:
     """Without a `target`, the page goes in the working folder, named after the file and its hash."""
-    stem = re.sub(r"[^\w.-]+", "_", Path(case.entry.name).stem).strip("-.")[:60]
-    target = target or Path(f"{stem}-{(case.report.sha256 or str(case.entry.id))[:8]}.html")
+    stem = re.sub(r"[^\w.-]+", "_", Path(_name(case)).stem).strip("-.")[:60]
+    unread = str(case.entry.id) if isinstance(case, Case) else "unread"
+    target = target or Path(f"{stem}-{(case.report.sha256 or unread)[:8]}.html")
     if target.exists() and not target.read_bytes().lstrip().lower().startswith(b"<!doctype html"):
         raise FileExistsError(f"{target} exists and is not a report, so it was left as it is.")
     with replacing(target) as draft:
@@ -33,9 +44,10 @@ def write_report(case: Case, target: Path | None = None) -> Path:
     return target.absolute()
 
 
-def render(case: Case) -> str:
+def render(case: Case | Fresh) -> str:
+    stored = case if isinstance(case, Case) else None
     try:
-        picture, no_picture = _picture(case.playable), ""
+        picture, no_picture = _picture(stored.playable if stored else case.report), ""
     except AudioError as error:
         picture, no_picture = "", str(error)
     pages = Environment(
@@ -45,7 +57,10 @@ def render(case: Case) -> str:
         finalize=lambda value: plain(value) if isinstance(value, str) else value,
     )
     return pages.get_template("report.html").render(
-        case=case,
+        case=stored,
+        name=_name(case),
+        scored=stored.current.finished if stored else time.time(),
+        rules=case.current.rules if isinstance(case, Case) else case.rules,
         report=case.report,
         picture=picture,
         no_picture=no_picture,
@@ -53,8 +68,12 @@ def render(case: Case) -> str:
         look=look,
         evidence=evidence,
         clock=clock,
-        channel_name=channel_name,
+        on_channel=partial(on_channel, look.channel_names(case.report)),
     )
+
+
+def _name(case: Case | Fresh) -> str:
+    return case.entry.name if isinstance(case, Case) else Path(case.report.path or "").name
 
 
 def _picture(report: Report) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hearsay_engine.grouping import grouped
 from hearsay_engine.report import JUDGED, Report, Segment
-from hearsay_engine.wording import clock
+from hearsay_engine.wording import channel_name, clock
 
 
 class Look(NamedTuple):
@@ -46,9 +46,19 @@ def by_channel(segments: Sequence[Segment]) -> dict[int, list[Segment]]:
     return dict(sorted(grouped(segments, lambda segment: segment.channel).items()))
 
 
-def channel_count(report: Report) -> int:
+def channel_names(report: Report) -> list[str]:
+    """Reports from release 0.1.0 hold none, and are of one track."""
+    if report.channel_names:
+        return report.channel_names
     counts = [int(r.features["channels"]) for r in report.detectors if "channels" in r.features]
-    return max([1, *counts, *(segment.channel + 1 for segment in report.segments)])
+    count = max([1, *counts, *(segment.channel + 1 for segment in report.segments)])
+    return [channel_name(channel, count) if count > 1 else "" for channel in range(count)]
+
+
+def channel_label(name: str, channel: int) -> str:
+    """In five letters: 'left', 'tr 2' or 'ch 3'."""
+    short = {"": "score", channel_name(0, 2): "left", channel_name(1, 2): "right"}
+    return short.get(name) or (name.replace("track", "tr") if name.startswith("track") else f"ch {channel}")
 
 
 def heat(level: float) -> tuple[int, int, int]:

@@ -35,14 +35,16 @@ def spectrogram(report: Report, columns: int, bands: int, cancelled: Callable[[]
 
 
 def write_excerpt(report: Report, start_s: float, end_s: float, channel: int | None, target: Path) -> None:
-    """A WAV file of one channel, or with `channel` None of the first two."""
+    """A WAV file of one channel, or with `channel` None of them all, the even ones on the left."""
     with wave.open(str(target), "wb") as output:
         output.setparams((2, 2, RATE, 0, "NONE", ""))
         for offset, chunk in _chunks(report):
             if offset > end_s * RATE:
                 break
-            planes = [0, min(1, len(chunk) - 1)] if channel is None else [channel, channel]
-            part = chunk[planes, max(0, int(start_s * RATE) - offset) : int(end_s * RATE) - offset]
+            part = chunk[:, max(0, int(start_s * RATE) - offset) : int(end_s * RATE) - offset]
+            part = part if channel is None else part[channel : channel + 1]
+            sides = (part[::2], part[1::2] if len(part) > 1 else part)
+            part = np.array([side.sum(axis=0) / np.sqrt(len(side)) for side in sides])
             output.writeframes((part.T.clip(-1, 1) * 32767).astype("<i2").tobytes())
 
 

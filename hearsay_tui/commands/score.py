@@ -54,8 +54,9 @@ def score(
         if not files:
             raise ConfigError(f"There are no files to score in {', '.join(paths)}.")
         names = [shown(file.path) for file in files]
+        fields = sorted({field for file in files for field in file.metadata})
         reports = scored(Setup.load(settings), files)
-        printer = None if output is Format.TABLE and len(files) == 1 else Printer(output, names)
+        printer = None if output is Format.TABLE and len(files) == 1 else Printer(output, names, fields)
         failed = False
         for report, name in zip(reports, names, strict=True):
             if printer:

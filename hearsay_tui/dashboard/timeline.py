@@ -12,7 +12,7 @@ from textual.worker import get_current_worker
 
 from hearsay_engine.errors import AudioError
 from hearsay_engine.report import Report, Segment, Stretch
-from hearsay_engine.wording import channel_name, clock
+from hearsay_engine.wording import clock, on_channel
 from hearsay_tui import look
 
 ROWS = 4
@@ -61,11 +61,9 @@ class Timeline(Widget):
         if not report or not report.duration_s or columns <= 0:
             return Text()
         text = Text(no_wrap=True, overflow="crop").append(self._picture)
-        channels = look.channel_count(report)
+        channels = look.channel_names(report)
         for channel, segments in look.by_channel(report.segments).items():
-            label = (
-                "score" if channels == 1 else ("left", "right")[channel] if channels == 2 else f"ch {channel}"
-            )
+            label = look.channel_label(channels[channel], channel)
             text.append(f"{label:<{_MARGIN}}", "dim")
             for score in _by_column(segments, report.duration_s, columns):
                 colour = "red" if (score or 0) > look.SUSPECT_ABOVE else "green"
@@ -77,9 +75,9 @@ class Timeline(Widget):
         middle = columns - len(end) - 4
         return text.append(f"{'':<{_MARGIN}}0:00{self._caption(channels)[:middle]:^{middle}}{end}")
 
-    def _caption(self, channels: int) -> str:
+    def _caption(self, channels: list[str]) -> str:
         if stretch := self.chosen:
-            where = f" on {channel_name(stretch.channel, channels)}" if channels > 1 else ""
+            where = on_channel(channels, stretch.channel)
             times = f"{clock(stretch.start_s)} to {clock(stretch.end_s)}"
             return f"{times}{where}, {stretch.score:.2f}: p plays it"
         return f"suspect stretches: {len(self._stretches)}; ] chooses" if self._stretches else ""
