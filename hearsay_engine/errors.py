@@ -44,9 +44,6 @@ class StoreLostError(ServiceError):
 class WorkerLostError(HearsayError):
     """A scoring process crashed, hung or ran out of memory. Trying again may work."""
 
-    def final(self, attempts: int) -> str:
-        return f"Scoring was tried {attempts} times and given up: {self}"
-
 
 class TooLongError(HearsayError):
     """A job that was meant to be quick holds a long recording."""

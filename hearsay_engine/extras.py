@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import metadata, util
+from importlib import import_module, metadata, util
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +23,21 @@ def needing(extra: Extra, purpose: str) -> Iterator[None]:
         raise NotInstalledError(
             f"{purpose} needs Hearsay's `{extra}` extra ({error}). Run: {install_command(extra)}"
         ) from error
+
+
+def import_torchaudio() -> None:
+    """Import it without its compiled part, if that does not suit this torch. No extra uses that part.
+
+    PyPI's torchaudio needs the CUDA libraries of PyPI's torch, so it fails beside a CPU-only one.
+    """
+    try:
+        import_module("torchaudio")
+    except (OSError, RuntimeError):
+        loader = sys.modules.get("torchaudio._extension.utils")
+        if loader is None:
+            raise
+        vars(loader)["_load_lib"] = lambda name: False  # Its answer when it was built with no such part.
+        import_module("torchaudio")
 
 
 def install_command(extra: Extra) -> str:

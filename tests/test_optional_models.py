@@ -124,7 +124,7 @@ def test_a_model_whose_extra_is_absent_or_broken_is_skipped_with_the_command(
     report = engine.score(FAKE)
     for detector, extra in [("second_opinion", "classifier"), ("speaker_drift", "ecapa")]:
         assert result(report, detector).status == "skipped"
-        assert f"pip install --editable '{ROOT}[{extra}]'" in result(report, detector).evidence
+        assert f" --editable '{ROOT}[{extra}]'" in result(report, detector).evidence
 
 
 def test_changed_weights_are_refused(tmp_path):

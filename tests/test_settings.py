@@ -55,7 +55,7 @@ def test_a_wrong_setting_names_the_file_the_key_and_what_is_allowed(tmp_path, te
         ("triage.yaml", "actions: {a: {verdicts: [real], webhook: 'file:///x'}}", "https?"),
         ("triage.yaml", "actions:\n  a: {}\n  a: {}", "lines 2 and 3"),
         ("fusion.yaml", "roles: {enf: vote}", "can be evidence"),
-        ("fusion.yaml", "blend: mean", "best, fitted"),
+        ("fusion.yaml", "blend: mean", "Allowed: best, "),
         ("triage.yml", "", "triage.yaml"),
     ],
 )

@@ -11,7 +11,7 @@ from transformers import (
     Wav2Vec2ForSequenceClassification,
 )
 
-from hearsay_engine.speakers.embedders import any_torchaudio
+from hearsay_engine.extras import import_torchaudio
 
 XLS_R = {
     "hidden_size": 32,
@@ -62,8 +62,8 @@ def spectra(folder, spoof, per_unit=0.0, input_name="wav"):
 
 
 def ecapa(folder):
-    with any_torchaudio():
-        from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
+    import_torchaudio()
+    from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
 
     torch.manual_seed(0)
     folder.mkdir()

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from hearsay_engine.audio import RATE, Samples
-from hearsay_engine.extras import needing
+from hearsay_engine.extras import import_torchaudio, needing
 from hearsay_engine.report import Declaration
 
 MARKED = Declaration("watermark", "Resemble AI", True, "unsigned")
@@ -17,8 +17,7 @@ MARKED = Declaration("watermark", "Resemble AI", True, "unsigned")
 class Perth:
     def __init__(self) -> None:
         with needing("perth", "provenance.watermark"):
-            import librosa  # noqa: F401  Perth would hide the lack of these two.
-            import torchaudio  # noqa: F401
+            import librosa  # noqa: F401  Perth would hide the lack of it.
 
             self._reader = watermarker()
 
@@ -31,6 +30,7 @@ class Perth:
 
 
 def watermarker() -> Any:
+    import_torchaudio()
     # Perth finds its weights through pkg_resources, which setuptools has dropped.
     lent: Any = SimpleNamespace(resource_filename=lambda package, name: str(files(package) / name))
     borrowed = sys.modules.setdefault("pkg_resources", lent) is lent

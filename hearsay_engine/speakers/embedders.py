@@ -1,17 +1,13 @@
 """Speaker embeddings of one-second windows: our projection of the encoder's states, or ECAPA."""
 
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from importlib import import_module, metadata
+from collections.abc import Callable
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
-from hearsay_engine.extras import needing
+from hearsay_engine.extras import import_torchaudio, needing
 from hearsay_engine.models.cards import Model
 from hearsay_engine.models.encoder import Encoder
 
@@ -42,30 +38,14 @@ def projected(model: Model, encoder: Encoder) -> Embedder:
     return embed
 
 
-@contextmanager
-def any_torchaudio() -> Iterator[None]:
-    """SpeechBrain imports torchaudio, which ECAPA never calls, and which fails beside a CPU-only torch."""
-    try:
-        import_module("torchaudio")
-    except OSError:
-        sys.modules["torchaudio"] = stand_in = ModuleType("torchaudio")
-        vars(stand_in)["__version__"] = metadata.version("torchaudio")
-        try:
-            yield
-        finally:
-            del sys.modules["torchaudio"]
-    else:
-        yield
-
-
 def ecapa(folder: Path) -> Embedder:
     """Built here from the checkpoint alone: SpeechBrain's own loader runs code named in a YAML file."""
     with needing("ecapa", "ECAPA"):
         import torch
 
-        with any_torchaudio():
-            from speechbrain.lobes.features import Fbank
-            from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
+        import_torchaudio()
+        from speechbrain.lobes.features import Fbank
+        from speechbrain.lobes.models.ECAPA_TDNN import ECAPA_TDNN
 
     state = torch.load(folder / "embedding_model.ckpt", map_location="cpu", weights_only=True)
     width, bands, _ = state["blocks.0.conv.conv.weight"].shape
