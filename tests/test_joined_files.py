@@ -19,6 +19,7 @@ ANY_ORDER = [WAV, Codec("pcm_mulaw", "wav", 8000), Codec("pcm_s16be", "aiff"), F
 ANY_ORDER += [Codec("flac", "ogg"), Codec("libmp3lame", "mp3", 44_100), Codec("flac", "flac", 48_000)]
 WITH_ITS_OWN = [ADTS, Codec("libopus", "webm", 48_000), Codec("aac", "mpegts"), Codec("pcm_s16le", "caf")]
 WITH_ITS_OWN += [Codec("wmav2", "asf", 44_100, 96_000), Codec("aac", "flv"), Codec("pcm_s16le", "w64")]
+WITH_ITS_OWN += [Codec("pcm_s16le", "avi"), Codec("pcm_s16le", "voc"), Codec("tta", "tta")]
 
 
 def pitch_hz(samples, at_s):
@@ -131,6 +132,11 @@ def test_a_part_that_cannot_be_read_is_named(engine, tmp_path):
     unfinished = encoded(HIGH, M4A).partition(b"moov")[0][:-4]
     (tmp_path / "a").write_bytes(encoded(seconds(REAL, 1, 2.5)) + unfinished)
     assert engine.score(tmp_path / "a").summary.endswith("Part 2 of 2 was not heard: it cannot be read.")
+
+
+@pytest.mark.parametrize("codec", [Codec("flac", "matroska"), Codec("aac", "mpegts")], ids=str)
+def test_a_part_that_cannot_be_split_off_is_named(codec):
+    assert list(decoded(encoded(LOW, codec) + encoded(HIGH))[1].unheard) == ["A recording added at the end"]
 
 
 @settings(max_examples=120)

@@ -143,5 +143,5 @@ def test_the_frames_that_a_phone_sends_in_a_pause_are_silence():
     planes, source = decoded(whole + pause + whole[6:])
     length_s = decoded(whole)[1].decoded_s
     assert source.decoded_s == pytest.approx(2 * length_s + 3, abs=0.001)
-    assert not seconds(planes[0], length_s, length_s + 3).any()
+    assert seconds(planes[0], length_s, length_s + 3).std() < 0.01  # Newer FFmpeg makes a faint noise.
     assert not source.losses

@@ -17,7 +17,7 @@ from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.demux import Demuxed
 from hearsay_engine.audio.extent import Extent
 from hearsay_engine.audio.formats import headerless, why_unreadable
-from hearsay_engine.audio.parts import SLACK_BYTES, Part, split
+from hearsay_engine.audio.parts import SLACK_BYTES, Part, hides_another, split
 from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.track import Track, finite, side_by_side
 from hearsay_engine.errors import AudioError
@@ -117,14 +117,15 @@ def _survey(parts: list[Part], name: str, stack: ExitStack) -> "tuple[Source, De
 
 
 def _fill(first: "Demuxed | Silk", tracks: dict[int, Track], source: Source) -> Generator[Track, None, None]:
-    yield from first.fill(tracks, 0)
-    for part in source.parts[1:]:
+    for part in source.parts:
         start_s = max(track.end_s for track in tracks.values())
         for track in tracks.values():
             track.drain()
             track.wait_until(start_s)
-        with closing(_reader(part)) as reader:
+        with closing(first if part is source.parts[0] else _reader(part)) as reader:
             yield from reader.fill(tracks, start_s)
+        if hides_another(part, reader.read_to):
+            source.unheard["A recording added at the end"] = "it is in another format"
     for number, track in tracks.items():
         if track.loss.first_s is not None and track.has_sound:
             source.losses.append(track.loss)

@@ -17,16 +17,18 @@ from hearsay_engine.errors import AudioError
 
 # Playlists and concat scripts name other files and URLs. With no protocol allowed, and the
 # recording handed over as an open file, FFmpeg can open none of them.
-_OPTIONS = {"protocol_whitelist": "none", "export_xmp": "1", "export_all": "1"}
+_NO_PROTOCOLS = {"protocol_whitelist": "none"}
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _BARE = {"mp3", "aac", "amr", "ac3", "eac3"}  # Their length is a guess from the first bit rate.
+_EXACT = {"flac", "au", "wv", "tta", "ape", "mxf"}  # Their headers count the samples.
 _AMR_PAUSES = {"amr_nb": {8, 15}, "amr_wb": {9, 14, 15}}  # Frame types that a phone sends in a pause.
 
 
 class Demuxed:
     def __init__(self, part: Part) -> None:
         self._part = part
+        self.read_to = 0  # The end of the last packet, in the part's bytes.
         self._container = self._open()
         self._format = Timing(self._container).format
         numbered = dict(enumerate(self._container.streams.audio, 1))
@@ -82,6 +84,7 @@ class Demuxed:
         try:
             for packet in self._container.demux():
                 timing.see(packet)
+                self.read_to = max(self.read_to, packet.pos + packet.size if packet.pos else 0)
                 if track := by_index.get(packet.stream.index):
                     self._decode(packet, track, timing)
                     yield track
@@ -120,7 +123,7 @@ class Demuxed:
         if self._format in ("matroska", "flv"):  # One length for all streams, and the picture may go on.
             missing_s = (self._container.duration or 0) / av.time_base - timing.origin_s - timing.reached_s
             return missing_s if missing_s > 1 else 0
-        return self._promised_s() - heard_s if self._part.cut_short or self._format in ("flac", "au") else 0
+        return self._promised_s() - heard_s if self._part.cut_short or self._format in _EXACT else 0
 
     def _promised_s(self) -> float:
         origin_s = Timing(self._container).origin_s
@@ -135,7 +138,7 @@ class Demuxed:
 
     def _open(self) -> InputContainer:
         part = self._part
-        options = _OPTIONS | part.options | ({"ignore_length": "1"} if part.overruns else {})
+        options = _NO_PROTOCOLS | part.options
         try:
             file = part.extent.open(part.prefix)
             opened = av.open(file, "r", format=part.demuxer, container_options=options, **_ANY_TAGS)

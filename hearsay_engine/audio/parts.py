@@ -15,6 +15,7 @@ MOST_PARTS = 50_000  # Twelve hours, saved in chunks of a second.
 SLACK_BYTES = 1000  # Padding, or a header with no sound: too little to be worth a word.
 _UNWRITTEN_SIZE = 0x7FFF0000  # Recorders that stream a WAV leave a size from here up in its header.
 _MOST_BOXES = 1_000_000
+_EVERY_TAG = {"export_all": "1", "export_xmp": "1"}  # Of an MP4.
 
 
 # Each has about 50 bits or more, so that sound does not hold one by chance.
@@ -32,9 +33,13 @@ _SIGNATURES = {
     "asf": signature(bytes.fromhex("3026b2758e66cf11a6d900aa0062ce6c")),
     "w64": signature(bytes.fromhex("726966662e91cf11a5d628db04c10000")),
     "flv": signature(b"FLV\x01", rb"FLV\x01.\0\0\0\x09"),
+    "avi": signature(b"AVI LIST", rb"RIFF....AVI LIST", 8),
+    "voc": signature(b"Creative Voice File\x1a"),
+    "tta": signature(b"TTA1\x01\0", rb"TTA1\x01\0.\0.\0"),
     "au": signature(b".snd\0\0\0", rb"\.snd\0\0\0[\x18-\xff]"),
 }
-_HOLD_OTHERS = {"matroska", "caf", "asf", "flv"}  # These can carry another format's header, or a whole file.
+# These can carry another format's header, or a whole file, so only their own kind is known to end them.
+_HOLD_OTHERS = {"matroska", "caf", "asf", "flv", "avi"}
 _MPEG_FRAME = re.compile(rb"\xff([\xf1\xf9]|[\xe2\xe3\xf2-\xf5\xfa-\xfd][\x10-\xef])")
 
 
@@ -69,6 +74,13 @@ def family_of(extent: Extent) -> str:
     head = extent.read(start, 64).replace(b"\x02#!SILK", b"#!SILK")  # WeChat puts a byte in front.
     named = (name for name, (*_, pattern) in _SIGNATURES.items() if pattern.match(head))
     return next(named, "mpeg" if start else "")
+
+
+def hides_another(part: Part, read_to: int) -> bool:
+    """Whether a recording starts after the last packet of a part whose end `split` could not place."""
+    if part.demuxer or not read_to or (part.family and part.family not in _HOLD_OTHERS):
+        return False
+    return _next_header(part.extent, read_to, "") < part.extent.size - SLACK_BYTES
 
 
 def _first(rest: Extent) -> Part:
@@ -171,7 +183,8 @@ def _wav(rest: Extent, start: int) -> Part:
     # A recorder that dies leaves the size that it last wrote, with more sound after it.
     more = rest.before(end).after(at + _after_tags(rest.after(at)))
     stale = more.size > SLACK_BYTES and any(block.strip(b"\0") for _, block in more.blocks())
-    return Part(rest.before(end), "wav", overruns=stale, chunks=tuple(others))
+    options = {"ignore_length": "1"} if stale else {}
+    return Part(rest.before(end), "wav", overruns=stale, options=options, chunks=tuple(others))
 
 
 def _mp4(rest: Extent, at: int) -> Part:
@@ -185,4 +198,4 @@ def _mp4(rest: Extent, at: int) -> Part:
         at += size
     unfinished = at > rest.size or not seen & {b"moov", b"meta"}
     end = at if _is_mpeg(rest, at) else _next_header(rest, max(at, 8), "mp4")
-    return Part(rest.before(end), "mp4", at > rest.size, unfinished=unfinished)
+    return Part(rest.before(end), "mp4", at > rest.size, options=_EVERY_TAG, unfinished=unfinished)

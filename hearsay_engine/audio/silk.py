@@ -23,7 +23,7 @@ class Silk:
 
     def __init__(self, part: Part) -> None:
         self._packets = part.extent.after(part.extent.read(0, 16).find(_MAGIC) + len(_MAGIC))
-        self.channels, self.undecodable = {1: 1}, list[int]()
+        self.channels, self.undecodable, self.read_to = {1: 1}, list[int](), part.extent.size
 
     def close(self) -> None:
         pass
