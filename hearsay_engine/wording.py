@@ -40,12 +40,15 @@ def counted(number: int, noun: str) -> str:
 def plain(text: str | os.PathLike[str]) -> str:
     """One printable line: control codes, direction overrides and stray bytes become escapes."""
     text = os.fspath(text)
-    return text if text.isprintable() else "".join(map(_visible, text))
+    return text if text.isprintable() else "".join(map(_visible, from_system(text)))
 
 
 def from_system(text: str) -> str:
     """A path or an argument, read as UTF-8 where the locale is C and has left its bytes undecoded."""
-    return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    try:
+        return text.encode(errors="surrogateescape").decode(errors="surrogateescape")
+    except UnicodeEncodeError:  # Half of a pair, which JSON can spell and no system gives.
+        return text
 
 
 def _visible(character: str) -> str:

@@ -49,7 +49,7 @@ class Printer:
     def __init__(self, output: Format, paths: Sequence[str], fields: Sequence[str] = ()) -> None:
         self._output, self._fields = output, fields
         folders = {os.path.dirname(os.path.abspath(path)) for path in paths}
-        self._shared = from_system(os.path.join(os.path.commonpath(list(folders) or ["/"]), ""))
+        self._shared = os.path.join(os.path.commonpath(list(folders) or ["/"]), "")
         self._csv = csv.writer(sys.stdout, lineterminator="\n")
         self._coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
         if output is Format.TABLE:
@@ -84,9 +84,9 @@ class Printer:
                 remarks.append(store.summary_of(entry))
             self._line(entry.path, entry.verdict, entry.score, entry.duration_s, " ".join(remarks))
             return
-        report = report or store.report(entry)
-        report = replace(report, path=from_system(report.path or ""))
+        report = replace(report or store.report(entry), metadata=dict(entry.metadata))
         if self._output is Format.JSON:
+            report = replace(report, path=from_system(report.path or ""))
             print(json.dumps(store.document(entry, report)))
             return
         notes = " | ".join(store.reviews.notes(entry))
@@ -96,7 +96,7 @@ class Printer:
     def _line(
         self, path: str, verdict: str, score: float | None, length_s: float | None, remark: str
     ) -> None:
-        name = from_system(os.path.abspath(path)).removeprefix(self._shared)
+        name = os.path.abspath(path).removeprefix(self._shared)
         if self._output is Format.TSV:
             quoted = cell(name)
             if quoted.startswith('"'):  # Left bare, it would open a field that swallows later rows.

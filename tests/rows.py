@@ -2,6 +2,8 @@
 
 import hashlib
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import patch
 
 from hearsay_engine.report import DetectorResult, Report, Segment, Stretch
 from hearsay_engine.store.jobs import Result
@@ -25,7 +27,7 @@ def add(state, name, verdict, score, metadata=None, arrived=None):
         maker = Maker("model", "rules", "")
         (row,) = store.sightings.take(File(path, name, "1:1:1", watched=True), [found], maker, None)
         (job,) = store.jobs.due(1, [], long=True, among=f"[{row}]")
-        store.jobs.finish(job, Result(report, full=True, reading=""), "rules")
+        with patch("hearsay_engine.store.runs.time", SimpleNamespace(time=lambda: 1e9)):
+            store.jobs.finish(job, Result(report, full=True, reading=""), "rules")
         store.actions.queue(lambda verdict: [], 0)
         store.db.update("sightings", row, arrived=arrived or 1e9 + row)
-        store.db.run("UPDATE runs SET finished = 1e9")

@@ -13,6 +13,7 @@ import pytest
 
 from hearsay_engine import load_config
 from hearsay_engine.service.watcher import Watcher
+from hearsay_engine.store.report_files import without_workings
 from tests.daemons import until
 from tests.sounds import REAL_FILE, SYNTHETIC_FILE, distinct, real_speech, save, silence
 
@@ -35,10 +36,7 @@ def test_dropped_files_get_verdicts_and_are_left_as_they_were(running):
     assert running.sql("SELECT count(*), max(job_id) FROM runs") == [(4, 4)]
     assert before == {file: (file.stat().st_ctime_ns, file.read_bytes()) for file in running.inbox.iterdir()}
     explanations = [json.loads(file.read_text()) for file in sorted((running.state / "reports").iterdir())]
-    listed = running.listed()
-    for result in (result for report in listed for result in report["detectors"]):
-        result["features"] = {}
-    assert explanations == listed
+    assert explanations == list(map(without_workings, running.listed()))
 
 
 def test_slow_writers_get_one_verdict_for_the_whole_file(site):

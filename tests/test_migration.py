@@ -57,7 +57,9 @@ def contents(site):
         assert not [*audit.breaks(store.audit.links()), *store.audit.disagreements()]
         assert not store.damage()
         assert not store.db.rows("PRAGMA foreign_key_check")
-        return documents, [site.sql(f"SELECT * FROM {table}") for table in ("runs", "jobs", "actions")]
+        return documents, [
+            site.sql(f"SELECT * FROM {table}") for table in ("runs", "report_parts", "jobs", "actions")
+        ]
 
 
 def test_every_report_run_review_and_action_is_carried_over(old):

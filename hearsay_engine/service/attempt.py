@@ -11,6 +11,7 @@ from hearsay_engine.archives import file_on_disk, open_recording
 from hearsay_engine.audio.formats import deciding_suffix
 from hearsay_engine.detectors.availability import unavailable
 from hearsay_engine.errors import AudioError, HearsayError
+from hearsay_engine.files import digest_of
 from hearsay_engine.fusion import defaults
 from hearsay_engine.service.looking import look, signature_at
 from hearsay_engine.store.jobs import Queued, Result
@@ -89,7 +90,7 @@ class Attempt:
         before = os.fstat(held.fileno())
         seen = stamp(signature(before))
         if not job.sha256:
-            return self._unread(before)
+            return self._unread(before, held)
         if self._source == job.path and not job.rerun and seen != stamp(job.signature):
             return self._changed(before)
         detectors, full = self._detectors()
@@ -117,10 +118,12 @@ class Attempt:
         full = chosen >= usual - unavailable(self.setup.config).keys()
         return sorted(chosen | usual if full else chosen), full
 
-    def _unread(self, status: os.stat_result) -> Outcome:
+    def _unread(self, status: os.stat_result, held: IO[bytes]) -> Outcome:
         """It could not be read when it came. Now it opens, and a limit that it was past may be higher."""
         changed = self._changed(status)
-        if self.job.rerun and changed.file:
+        if changed.file and not self.job.rerun:
+            digest_of(held)  # A fault in reading it is a cause to show.
+        elif changed.file:
             found = {found.path: found for found in look(changed.file, self.setup.config)}.get(self.job.path)
             if not (found and found.sha256):
                 return failure(self.job, (found and found.problem) or "This is no recording.", self.setup)

@@ -5,6 +5,7 @@ import time
 from functools import partial
 
 from hearsay_engine.errors import ConfigError
+from hearsay_engine.grouping import grouped
 from hearsay_engine.service.recorder import Recorder
 from hearsay_engine.service.watcher import Receiver, Watcher
 from hearsay_engine.settings.config import Config
@@ -48,20 +49,22 @@ class Inboxes:
 
     def watch(self, config: Config, triage: Triage, receiver: Receiver) -> None:
         self._config, self._receiver, self._own = config, receiver, own_folders(config, triage)
-        for watcher in self.watchers.values():
-            watcher.use(config.watch, [*self._own, *self._wanted()])
+        self._resolve()
         self._next_check = 0.0
 
     def tend(self) -> None:
         """Start, revive and stop watchers, and wake the jobs that waited for a share."""
         if time.monotonic() < self._next_check:
             return
-        wanted = self._wanted()
-        for inbox in self.watchers.keys() - wanted:
-            self.watchers.pop(inbox).stop()
-        for inbox in wanted:
+        if any(watcher.redirected for watcher in self.watchers.values()):
+            self._resolve()
+        for inbox in self._wanted:
             if inbox not in self.watchers or not self.watchers[inbox].is_alive():
-                self.watchers[inbox] = self._started(inbox, wanted)
+                known, roots = self._store.sightings.watched_in(inbox), self._store.roots()
+                watcher = Watcher(inbox, self._config.watch, known, self._receiver, roots, self._save)
+                self._instruct(watcher)
+                watcher.start()
+                self.watchers[inbox] = watcher
         if last_gone := self._store.jobs.last_parked():
             for watcher in self.watchers.values():
                 watcher.catch_up_with(last_gone)
@@ -77,19 +80,25 @@ class Inboxes:
         if watcher := self.watcher_of(path):
             watcher.look_again(path)
 
+    def keep_track(self, path: str) -> None:
+        if watcher := self.watcher_of(path):
+            watcher.keep_track(path)
+
     def close(self) -> None:
         for watcher in self.watchers.values():
             watcher.stop()
 
-    def _wanted(self) -> list[str]:
-        return list(dict.fromkeys(map(os.path.realpath, self._config.inboxes)))
+    def _resolve(self) -> None:
+        """Seldom, since this thread would hang with a share that does."""
+        self._wanted = grouped(self._config.inboxes, os.path.realpath)
+        for inbox in self.watchers.keys() - self._wanted:
+            self.watchers.pop(inbox).stop()
+        for watcher in self.watchers.values():
+            self._instruct(watcher)
 
-    def _started(self, inbox: str, inboxes: list[str]) -> Watcher:
-        known = self._store.sightings.watched_in(inbox)
-        watcher = Watcher(inbox, self._config.watch, known, self._receiver, self._store.roots(), self._save)
-        watcher.use(self._config.watch, [*self._own, *inboxes])
-        watcher.start()
-        return watcher
+    def _instruct(self, watcher: Watcher) -> None:
+        watcher.spellings, watcher.redirected = self._wanted[watcher.inbox], False
+        watcher.use(self._config.watch, [*self._own, *self._wanted])
 
     def _save(self, path: str, root: Root | None) -> None:
         self._recorder.post(partial(self._store.set_root, path, root))

@@ -7,6 +7,7 @@ from functools import partial
 from queue import SimpleQueue
 
 from hearsay_engine.service import looking
+from hearsay_engine.service.inboxes import Inboxes
 from hearsay_engine.service.recorder import Recorder
 from hearsay_engine.service.sidecars import fields_beside, stem_of_sidecar
 from hearsay_engine.store.records import File, Found, Maker, is_missing, size_of, stamp
@@ -31,10 +32,10 @@ def take(store: Store, setup: Setup, file: File, recordings: list[Found]) -> lis
 
 
 class Intake:
-    """`arrived` and `departed` are for any thread. `unsure` is told of a path that needs another look."""
+    """`arrived` and `departed` are for any thread."""
 
-    def __init__(self, store: Store, setup: Setup, recorder: Recorder, unsure: Callable[[str], None]) -> None:
-        self._store, self.setup, self._recorder, self._unsure = store, setup, recorder, unsure
+    def __init__(self, store: Store, setup: Setup, recorder: Recorder, inboxes: Inboxes) -> None:
+        self._store, self.setup, self._recorder, self._inboxes = store, setup, recorder, inboxes
         self.others: set[str] = set()  # Files that are no recordings.
         self.in_hand: set[File] = set()
         self._lanes: list[SimpleQueue[File | None]] = [SimpleQueue(), SimpleQueue()]
@@ -86,13 +87,13 @@ class Intake:
 
     def _done(self, file: File, *, other: bool = False, stale: bool = False) -> None:
         if stale:
-            self._unsure(file.path)
+            self._inboxes.look_again(file.path)
         (self.others.add if other else self.others.discard)(file.path)
         self.in_hand.discard(file)
 
     def _depart(self, path: str, seen: str | None) -> Sequel:
         if not is_missing(path):
-            return None
+            return partial(self._inboxes.keep_track, path)
         self._store.sightings.depart(path)
         self._store.passed.drop(path, seen)
         return partial(self.others.discard, path)

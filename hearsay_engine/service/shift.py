@@ -35,9 +35,7 @@ class Shift:
                 raise StoreLostError(f"{store.db.file} is damaged: {damage}.")
             self._recorder = recorder = Recorder(store)
             self.inboxes = stack.enter_context(closing(Inboxes(store, recorder)))
-            self.intake = stack.enter_context(
-                closing(Intake(store, setup, recorder, self.inboxes.look_again))
-            )
+            self.intake = stack.enter_context(closing(Intake(store, setup, recorder, self.inboxes)))
             self.dispatcher = stack.enter_context(
                 closing(Dispatcher(store, recorder, self.intake, self.inboxes))
             )
@@ -47,8 +45,10 @@ class Shift:
             self._more_reports = False
             store.db.compact()
             store.report_files.sweep()
+            if aside := store.report_files.set_aside_if_orphaned():
+                log.info("this store is new; the reports of the one before it are now in %s", aside)
             store.kept.sweep()
-            if while_checking:
+            if while_checking or store.report_files.ahead():
                 store.report_files.rewrite_all()
             self.use(setup)
             self.inboxes.tend()

@@ -88,9 +88,12 @@ def _flattened(key: str, value: object) -> Pairs:
 def _from_table(text: str, recording: str) -> Pairs:
     """A header and a row, or one field a line. Of several rows, the one that names the recording."""
     rows = _rows(text)
-    names = {recording, os.path.splitext(recording)[0]}
-    own = [row for row in rows[1:] if names & {re.split(r"[/\\]", cell)[-1] for cell in row}]
-    if len(rows) > 2 and all(len(row) <= 2 for row in rows) and not any(row[0] in names for row in own):
+
+    def names_it(cell: str) -> bool:
+        return re.split(r"[/\\]", cell)[-1] in (recording, os.path.splitext(recording)[0])
+
+    own = [row for row in rows[1:] if any(map(names_it, row))]
+    if len(rows) > 2 and all(len(row) <= 2 for row in rows) and not any(names_it(row[0]) for row in own):
         pairs = [(row[0], "".join(row[1:])) for row in rows]
         pairs = pairs[1:] if pairs[0][1].lower() == "value" else pairs
     elif len(rows) == 2 or len(own) == 1:
@@ -101,18 +104,18 @@ def _from_table(text: str, recording: str) -> Pairs:
 
 
 def _rows(text: str) -> list[list[str]]:
-    """By the delimiter that splits the most lines alike. Titles, comments and empty columns are left out."""
+    """By the delimiter that splits the most lines. Titles, comments and empty columns are left out."""
 
     def table(delimiter: str) -> list[list[str]]:
         lines = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
         rows = [[cell.strip() for cell in row] for row in lines]
         return [row for row in rows if any(row) and not row[0].startswith(("# ", "sep="))]
 
-    def evenness(rows: list[list[str]]) -> tuple[bool, int]:
-        widths = [len(row) for row in rows if len(row) > 1]
-        return len(widths) > 1 and len(set(widths)) == 1, sum(widths)
+    def splits(rows: list[list[str]]) -> tuple[int, list[int]]:
+        widths = sorted(len(row) for row in rows if len(row) > 1)
+        return len(widths), widths[-2:]
 
-    rows = max(map(table, ",;\t|"), key=evenness)
+    rows = max(map(table, ",;\t|"), key=splits)
     titles = next((index for index, row in enumerate(rows) if sum(map(bool, row)) > 1), 0)
     used = sorted({index for row in rows[titles:] for index, cell in enumerate(row) if cell})
     return [[row[index] for index in used if index < len(row)] for row in rows[titles:]]

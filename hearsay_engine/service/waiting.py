@@ -38,7 +38,7 @@ def _stand_in(config: Config, store: Store, sightings: Sequence[int], needed: Ca
     setup, recorder = Setup.load(config), Recorder(store)
     inboxes = Inboxes(store, recorder)
     with (
-        closing(Intake(store, setup, recorder, inboxes.look_again)) as intake,
+        closing(Intake(store, setup, recorder, inboxes)) as intake,
         closing(Dispatcher(store, recorder, intake, inboxes, sightings)) as dispatcher,
     ):
         dispatcher.use(setup)

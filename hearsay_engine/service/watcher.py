@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from queue import Empty
 from typing import Protocol
 
@@ -47,6 +48,8 @@ class Watcher(threading.Thread):
         self.settling, self.events = Settling(rules, known), Events(inbox)
         self.roots = Roots(inbox, roots, known, save_root)
         self.caught_up = 0.0  # A file that left its path before this time would have turned up here by now.
+        self.spellings: list[Path] = []  # As the config gives it.
+        self.redirected = False  # One of those now leads elsewhere, through a link.
         self._ignored = Ignored(rules.ignore)
         self._excluded: tuple[str, ...] = ()
         self._unreadable: str | None = None
@@ -76,6 +79,11 @@ class Watcher(threading.Thread):
         """For any thread. The next scan, which comes soon, hands the file on or tells that it is gone."""
         self.settling.known[path] = ""
         self._scan_soon()
+
+    def keep_track(self, path: str) -> None:
+        """For any thread. A file that went has another in its place, whose own going must be noticed."""
+        if self._wants(path):
+            self.settling.known.setdefault(path, "")
 
     def catch_up_with(self, when: float) -> None:
         """For any thread. A file went unscored at that time, and only a scan can say that it is not here."""
@@ -124,9 +132,13 @@ class Watcher(threading.Thread):
         for kind, path in (
             (("deleted", source), ("moved", target)) if target else ((event.event_type, source),)
         ):
-            parts = path.removeprefix(self._prefix).split(os.sep)
-            if self.covers(path) and not any(map(self._ignored, parts)) and not self.roots.reason(path):
+            if self._wants(path) and not self.roots.reason(path):
                 self.settling.event(kind, path)
+
+    def _wants(self, path: str) -> bool:
+        return self.covers(path) and not any(
+            map(self._ignored, path.removeprefix(self._prefix).split(os.sep))
+        )
 
     def _hand_on(self) -> None:
         for path, seen in self.settling.settled():
@@ -147,6 +159,7 @@ class Watcher(threading.Thread):
     def _check(self) -> None:
         self._next_check = time.monotonic() + _IDLE_S / 2
         was_away, lenient, self._lenient = self.roots.away, self._lenient, False
+        self.redirected = any(os.path.realpath(spelling) != self.inbox for spelling in self.spellings)
         self.roots.check(lenient=lenient)
         if self.events.renew() or was_away.keys() - self.roots.away.keys():
             self._next_scan = self.caught_up = 0.0

@@ -14,14 +14,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from hearsay_engine.store.database import AMONG, Database
-from hearsay_engine.store.packing import compact, unpack
+from hearsay_engine.store.packing import compact, load
 from hearsay_engine.store.records import iso
 
 START = "0" * 64
 _PAGE = 500
 _DETAILS = {
-    "run": """SELECT path, full, verdict, score, duration_s, detectors, model, rules, finished, layout, report
-              FROM runs JOIN layouts ON layouts.id = layout_id WHERE runs.id = ?""",
+    "run": """SELECT path, full, verdict, score, duration_s, detectors, model, rules, finished
+              FROM runs WHERE id = ?""",
     "review": "SELECT sha256, kind, mark, note, undoes, author, at FROM reviews WHERE id = ?",
     "action": "SELECT path, name, run_id AS run, status, attempts, cause FROM actions WHERE id = ?",
     "erasure": "SELECT author, reason, entries FROM erasures WHERE id = ?",
@@ -125,10 +125,13 @@ class Audit:
             yield f"Some of the {written} entries that were written are missing."
 
     def _details(self, kind: str, subject: int | None) -> dict[str, Any] | None:
-        if kind not in _DETAILS or not (row := self._db.row(_DETAILS[kind], subject)):
+        if kind not in _DETAILS or not subject or not (row := self._db.row(_DETAILS[kind], subject)):
             return None
         try:
-            return {"id": subject, **_spelt_out(row)}
+            details = {"id": subject, **_spelt_out(row)}
+            if kind == "run" and (report := load(self._db, subject)):
+                details |= {"sha256": report["sha256"], "report_sha256": _sha256(compact(report))}
+            return details
         except (zlib.error, ValueError, TypeError, LookupError, AttributeError):  # An edit: the digest tells.
             return {"id": subject}
 
@@ -137,9 +140,6 @@ def _spelt_out(row: sqlite3.Row) -> dict[str, Any]:
     details = dict(row)
     if "path" in details:
         details["path"] = details["path"].decode(errors="surrogateescape") if details["path"] else None
-    if "report" in details:
-        report = unpack(details.pop("layout"), details.pop("report"))
-        details |= {"sha256": report["sha256"], "report_sha256": _sha256(compact(report))}
     if "entries" in details:
         details["entries"] = json.loads(details["entries"])
     return details

@@ -12,7 +12,6 @@ from hearsay_engine.errors import ServiceError
 FILE_NAME = "hearsay.db"
 PRIVATE = 0o660  # The service's user and its operators' group; nobody else.
 AMONG = "IN (SELECT value FROM json_each(?))"  # Takes a JSON list, of any length.
-_PAGE_BYTES = 16_384  # A smaller page would hold one report, and waste the rest.
 
 
 def make_private(file: Path) -> None:
@@ -49,7 +48,6 @@ class Database:
         )
         self.connection.row_factory = sqlite3.Row
         self.run("PRAGMA secure_delete = ON")
-        self.run(f"PRAGMA page_size = {_PAGE_BYTES}")
 
     def run(self, sql: str, *parameters: object) -> sqlite3.Cursor:
         return self.connection.execute(sql, parameters)
@@ -97,11 +95,18 @@ class Database:
             if self.connection.total_changes != before:
                 self.run("UPDATE store SET commits = commits + 1")
 
-    def compact(self) -> None:
-        """Rewrite the file if that is due, so that nothing deleted lingers between its rows."""
-        if self.value("SELECT compaction_due FROM store"):
-            self.run("VACUUM")
-            self.run("UPDATE store SET compaction_due = 0")
+    def compact(self) -> str | None:
+        """Rewrite the file if that is due, so that nothing deleted lingers between its rows.
+
+        If it cannot be done now, it stays due, and this gives the cause.
+        """
+        try:
+            if self.value("SELECT compaction_due FROM store"):
+                self.run("VACUUM")
+                self.run("UPDATE store SET compaction_due = 0")
+        except sqlite3.OperationalError as error:
+            return str(error)
+        return None
 
     def replaced(self) -> bool:
         """Whether the file that is open is no longer the one in the state folder."""

@@ -4,8 +4,9 @@ import json
 import time
 from collections.abc import Iterable, Mapping
 
+from hearsay_engine.errors import ServiceError
 from hearsay_engine.report import Verdict
-from hearsay_engine.store import own_log
+from hearsay_engine.store import own_log, packing
 from hearsay_engine.store.audit import Audit
 from hearsay_engine.store.database import AMONG, Database
 from hearsay_engine.store.kept import Kept
@@ -30,7 +31,11 @@ class Erasure:
             erased = self._erase(set(recording_ids), author or user_name(), "forget")
             ReportFiles(self._db).sweep({entry.id for entry in erased})
             self._db.run("UPDATE store SET compaction_due = 1")
-        self._db.compact()
+        if cause := self._db.compact():
+            raise ServiceError(
+                f"The recordings are erased, but scraps of them may be left in {self._db.file}, which could "
+                f"not be rewritten: {cause}. The daemon tries again when it next starts."
+            )
 
     def expire(self, days: Mapping[Verdict, float], after: int) -> tuple[int, int]:
         """Erase some recordings that are past the `days` given for their verdicts.
@@ -82,6 +87,8 @@ class Erasure:
             db.run(f"DELETE FROM {table} WHERE sighting_id {AMONG}", ids)
         actions = db.column(f"DELETE FROM actions WHERE sighting_id {AMONG} RETURNING id", ids)
         blanked = audit.blank("action", actions)
+        for run_id in db.column("SELECT id FROM runs WHERE recording_id = ?", recording_id):
+            packing.erase(db, run_id)
         for kind in ("run", "review"):
             gone = db.column(f"DELETE FROM {kind}s WHERE recording_id = ? RETURNING id", recording_id)
             blanked += audit.blank(kind, gone)

@@ -10,11 +10,11 @@ from hearsay_engine.errors import ServiceError
 from hearsay_engine.report import Report
 from hearsay_engine.store.database import AMONG, Database
 from hearsay_engine.store.packing import Document
-from hearsay_engine.store.records import Entry, Query, Run, iso
+from hearsay_engine.store.records import Entry, Query, Run, folded, iso
 from hearsay_engine.store.reviews import Reviews
 from hearsay_engine.store.runs import Runs
 from hearsay_engine.store.sightings import flattened
-from hearsay_engine.wording import from_system, listed, plain
+from hearsay_engine.wording import listed, plain
 
 _ORDER_COLUMNS = {"arrived": "arrived", "score": "score", "name": "folded", "length": "duration_s"}
 _PAGE = 500
@@ -31,8 +31,8 @@ class Listing:
             "verdict NOT NULL AND mark IN (SELECT value FROM json_each({}))": (
                 query.marks and json.dumps(query.marks)
             ),
-            "instr(folded, {})": plain(query.name).casefold(),
-            "(instr(folded, {0}) OR instr(terms, {0}))": plain(query.search).casefold(),
+            "instr(folded, {})": folded(query.name),
+            "(instr(folded, {0}) OR instr(terms, {0}))": folded(query.search),
             "score >= {}": query.min_score,
             "score <= {}": query.max_score,
             "arrived >= {}": query.since,
@@ -92,12 +92,12 @@ class Listing:
     def matching(self, wanted: str) -> list[Entry]:
         """By path, by name in the inbox, by hash or by last name. Present first, then newest."""
         folder, name = os.path.split(os.path.abspath(wanted))
-        path, text = os.fsencode(os.path.join(os.path.realpath(folder), name)), plain(from_system(wanted))
+        path, text = os.fsencode(os.path.join(os.path.realpath(folder), name)), plain(wanted)
         digits = text.lower()
         for test, value in (
             ("path IN (?1, ?2) OR holder IN (?1, ?2)", (path, os.fsencode(os.path.realpath(wanted)))),
-            ("folded = ? AND name = ?", (text.casefold(), text)),
-            ("folded > ?1 || '!/' AND folded < ?1 || '!0'", (text.casefold(),)),  # The members of an archive.
+            ("folded = ? AND name = ?", (folded(text), text)),
+            ("folded > ?1 || '!/' AND folded < ?1 || '!0'", (folded(text),)),  # The members of an archive.
             (
                 """recording_id IN (
                        SELECT id FROM recordings WHERE length(?1) >= 8 AND sha256 BETWEEN ?1 AND ?2)""",

@@ -3,12 +3,14 @@
 import os
 import pwd
 import stat
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from hearsay_engine.report import Report, Verdict
+from hearsay_engine.wording import plain
 
 Mark = Literal["", "synthetic", "real", "unsure"]
 Order = Literal["arrived", "score", "name", "length"]
@@ -42,6 +44,11 @@ def is_missing(path: str) -> bool:
         return not stat.S_ISREG(os.lstat(path).st_mode)
     except OSError as error:
         return isinstance(error, FileNotFoundError | NotADirectoryError)
+
+
+def folded(text: str) -> str:
+    """As it is searched: with no case, and alike whether or not macOS has split its accents off."""
+    return unicodedata.normalize("NFKC", plain(text)).casefold()
 
 
 def iso(when: float) -> str:

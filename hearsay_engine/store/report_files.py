@@ -2,17 +2,24 @@
 
 import os
 import re
+import time
 from collections.abc import Collection
 from pathlib import Path
 
 from hearsay_engine.files import replacing
 from hearsay_engine.store.database import PRIVATE, Database
 from hearsay_engine.store.listing import Listing
-from hearsay_engine.store.packing import compact
+from hearsay_engine.store.packing import Document, compact
 
 FOLDER = "reports"
 _BATCH = 100
 _NAME = re.compile(r"(\d{6,})-.*\.json$")
+
+
+def without_workings(report: Document) -> Document:
+    """What is left mostly fits one block of the disk. `list` and `show` give the rest."""
+    results = [result | {"features": {}} for result in report["detectors"]]
+    return report | {"detectors": results, "routing_log": report["routing_log"][-1:]}
 
 
 class ReportFiles:
@@ -30,12 +37,9 @@ class ReportFiles:
                 former, current = self._file(sighting_id, os.fsdecode(former_path)), None
                 for entry in listing.entries([sighting_id]):
                     if entry.verdict:
-                        document = listing.document(entry)
-                        for result in document["detectors"]:
-                            result["features"] = {}  # Four fifths of a report. `list` and `show` give them.
                         with replacing(current := self._file(entry.id, entry.path)) as draft:
                             draft.touch(PRIVATE)
-                            draft.write_text(compact(document) + "\n")
+                            draft.write_text(compact(without_workings(listing.document(entry))) + "\n")
                 if former != current:
                     former.unlink(missing_ok=True)
                 self._db.run("DELETE FROM unwritten WHERE sighting_id = ?", sighting_id)
@@ -54,6 +58,21 @@ class ReportFiles:
                 number = _NAME.match(name)
                 if (number and int(number[1]) in erased) or (name.startswith(".") and name.endswith(".tmp")):
                     (self._folder / name).unlink(missing_ok=True)
+
+    def ahead(self) -> bool:
+        """Whether there are files of sightings that this store has never had."""
+        last = self._db.value("SELECT seq FROM sqlite_sequence WHERE name = 'sightings'") or 0
+        return any(int(number[1]) > last for number in map(_NAME.match, os.listdir(self._folder)) if number)
+
+    def set_aside_if_orphaned(self) -> Path | None:
+        """A new store must not write over the reports of a lost one. They may be all that is left of it."""
+        if self._db.value("SELECT 1 FROM sqlite_sequence WHERE name = 'sightings'") or not self.ahead():
+            return None
+        aside = self._folder.rename(
+            self._folder.with_name(f"{FOLDER}-until-{time.strftime('%Y%m%d-%H%M%S')}")
+        )
+        self._folder.mkdir(0o770)
+        return aside
 
     def rewrite_all(self) -> None:
         """After a backup is put back, the files tell of a later time than the database does."""

@@ -6,12 +6,11 @@ import time
 from collections.abc import Sequence
 
 from hearsay_engine.report import Report
+from hearsay_engine.store import packing
 from hearsay_engine.store.audit import Audit
 from hearsay_engine.store.database import AMONG, Database
-from hearsay_engine.store.packing import Document, pack, unpack, unpack_field
+from hearsay_engine.store.packing import Document
 from hearsay_engine.store.records import Maker, Run
-
-_WITH_LAYOUT = "SELECT runs.*, layout FROM runs JOIN layouts ON layouts.id = layout_id"
 
 
 class Runs:
@@ -26,24 +25,24 @@ class Runs:
         return self._read(f"recording_id {AMONG} ORDER BY runs.id DESC", json.dumps(recording_ids))
 
     def summary(self, run_id: int) -> str:
-        row = self._db.row(f"{_WITH_LAYOUT} WHERE runs.id = ?", run_id)
-        return str(unpack_field(row["layout"], row["report"], "routing_log")[-1]) if row else ""
+        log = packing.load_field(self._db, run_id, "routing_log")
+        return str(log[-1]) if log else ""
 
     def of_job(self, job_id: int) -> Run | None:
         return next(iter(self._read("job_id = ?", job_id)), None)
 
     def add(self, recording_id: int, job_id: int, report: Document, **columns: object) -> int:
-        layout_id, packed = pack(self._db, report | {"path": None})
-        return self._db.insert(
+        run_id = self._db.insert(
             "runs",
             recording_id=recording_id,
             job_id=job_id,
             path=os.fsencode(report["path"]),
             **{name: report[name] for name in ("model", "verdict", "score", "duration_s")},
-            layout_id=layout_id,
-            report=packed,
+            layout_id=packing.layout_of(self._db, report),
             **columns,
         )
+        packing.save(self._db, run_id, report | {"path": None})
+        return run_id
 
     def record(self, recording_id: int, job_id: int, report: Report, **columns: object) -> int:
         now = time.time()
@@ -79,8 +78,10 @@ class Runs:
 
     def _read(self, where: str, value: object) -> list[Run]:
         runs = []
-        for row in self._db.rows(f"{_WITH_LAYOUT} WHERE {where}", value):
-            fields = unpack(row["layout"], row["report"]) | {"path": os.fsdecode(row["path"])}
+        for row in self._db.rows(f"SELECT * FROM runs WHERE {where}", value):
+            if not (fields := packing.load(self._db, row["id"])):
+                continue  # Forgotten just now.
+            fields["path"] = os.fsdecode(row["path"])
             about = row["recording_id"], bool(row["full"]), row["detectors"], row["rules"], row["finished"]
             runs.append(Run(row["id"], *about, Report.from_json(json.dumps(fields))))
         return runs

@@ -87,10 +87,13 @@ CREATE TABLE jobs (
     stuck INTEGER NOT NULL DEFAULT 0,   -- That cause will not pass by itself.
     parked INTEGER NOT NULL DEFAULT 0   -- Its file has gone, and may yet turn up elsewhere.
 );
-CREATE INDEX jobs_order ON jobs (parked, priority DESC, id);
+CREATE INDEX jobs_order ON jobs (parked, priority DESC, id, not_before, long);
 CREATE INDEX jobs_sighting ON jobs (sighting_id);
 
+-- Reports: see packing.py.
 CREATE TABLE layouts (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, layout TEXT NOT NULL);
+CREATE TABLE report_parts (id INTEGER PRIMARY KEY, part BLOB NOT NULL);
+
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     recording_id INTEGER NOT NULL REFERENCES recordings,
@@ -103,8 +106,7 @@ CREATE TABLE runs (
     rules TEXT NOT NULL,
     finished REAL NOT NULL,
     verdict TEXT NOT NULL, score REAL, duration_s REAL,
-    layout_id INTEGER NOT NULL REFERENCES layouts,
-    report BLOB NOT NULL                -- See packing.py.
+    layout_id INTEGER NOT NULL REFERENCES layouts
 );
 CREATE INDEX runs_recording ON runs (recording_id);
 

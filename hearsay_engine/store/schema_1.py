@@ -1,6 +1,7 @@
 """Carries over a store of release 0.1.0, which had one row for each path."""
 
 import json
+import logging
 import os
 import re
 import sqlite3
@@ -8,16 +9,21 @@ from functools import cache
 
 from hearsay_engine.store.audit import Audit
 from hearsay_engine.store.database import Database
-from hearsay_engine.store.records import File, stamp
+from hearsay_engine.store.records import File, folded, stamp
 from hearsay_engine.store.reviews import Reviews
 from hearsay_engine.store.runs import Runs
 
 _TABLES = ("files", "jobs", "runs", "reviews", "actions")
+_QUICK_RUNS = 1000
 _DUPLICATE = re.compile(r"A duplicate of .*: the same bytes, so not scored again\.")  # Now added on reading.
 _PASSWORD = re.compile(r"'.*@")  # As in: nonnumeric port: 'password@host'.
 
 
 def set_aside(db: Database) -> None:
+    if (count := db.value("SELECT count(*) FROM runs")) > _QUICK_RUNS:
+        logging.getLogger("hearsay").warning(
+            "Upgrading the store's %s runs. This happens once.", f"{count:,}"
+        )
     for index in db.column("SELECT name FROM sqlite_master WHERE type = 'index' AND sql NOT NULL"):
         db.run(f'DROP INDEX "{index}"')
     for table in _TABLES:
@@ -109,7 +115,7 @@ class _Files:
                 recording_id=recording_id,
                 path=path,
                 name=file["name"],
-                folded=file["folded"],
+                folded=folded(file["name"]),
                 watched=True,
                 replaced=replaced,
                 arrived=earlier or file["arrived"],

@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 
 from hearsay_engine.store.database import Database
 from hearsay_engine.store.jobs import Jobs
-from hearsay_engine.store.records import Fields, File, Found, Maker, size_of, stamp
+from hearsay_engine.store.records import Fields, File, Found, Maker, folded, size_of, stamp
 from hearsay_engine.store.reviews import Reviews
 from hearsay_engine.store.runs import Runs
-from hearsay_engine.wording import from_system, plain
+from hearsay_engine.wording import plain
 
 # Whether the file with a signature has left a path, which only the disk can tell.
 HasLeft = Callable[[str, str | None], bool]
@@ -103,9 +103,10 @@ class Sightings:
                     UNION ALL {_WITH_HASH} WHERE sha256 = ?1 AND mtime_ns > ?2 AND mtime_ns < ?2 + {step}
                     UNION ALL {_WITH_HASH} WHERE stamp = ?3
                     UNION ALL {_WITH_HASH} WHERE path = ?4 AND mtime_ns IS NULL AND ifnull(sha256, ?1) = ?1)
-                WHERE gone OR path != ?4
+                WHERE gone OR ifnull(holder, path) != ?6
                 ORDER BY sha256 IS NULL, inode IS NOT ?5, gone IS NULL, id LIMIT {_MOST_CANDIDATES}""",
             *(found.sha256, mtime_ns, _stand_in(file, found), os.fsencode(found.path), file.inode),
+            os.fsencode(file.path),
         )
         for row in rows:
             if row["gone"] or has_left(os.fsdecode(row["holder"] or row["path"]), row["signature"]):
@@ -186,12 +187,12 @@ def _stand_in(file: File, found: Found) -> str:
 
 
 def _place_of(file: File, found: Found) -> dict[str, object]:
-    name = plain(from_system(found.name))
+    name = plain(found.name)
     return {
         "path": os.fsencode(found.path),
         "holder": None if found.path == file.path else os.fsencode(file.path),
         "name": name,
-        "folded": name.casefold(),
+        "folded": folded(name),
         "reading": found.reading,
         "signature": file.signature,
         "mtime_ns": file.mtime_ns,
@@ -208,5 +209,5 @@ def _described(stored: str, given: Mapping[str, Fields]) -> dict[str, str]:
         for source, fields in given.items()
         if fields
     }
-    terms = "\n".join(plain(value).casefold() for value in flattened(metadata).values())
+    terms = "\n".join(folded(value) for value in flattened(metadata).values())
     return {"metadata": json.dumps(metadata), "terms": terms}

@@ -31,9 +31,11 @@ def add(
     config: options.ConfigFile = None,
 ) -> None:
     """Put files in the store, from anywhere, with or without a daemon."""
+    from hearsay_engine.models.cards import Models
     from hearsay_engine.service.adding import add_file, add_stream
     from hearsay_engine.service.presence import belongs_to_service, read_health
     from hearsay_engine.service.waiting import wait_for
+    from hearsay_engine.settings.rules import load_rules
     from hearsay_engine.store.store import Store
     from hearsay_engine.workers.jobs import Setup
     from hearsay_tui.formats import print_stored
@@ -41,7 +43,10 @@ def add(
     if "-" in paths and (not sys.stdin or sys.stdin.isatty()):
         raise ConfigError("- reads a recording from standard input, and nothing is piped to it.")
     settings = options.settings(context)
-    setup, faults, ids = Setup.load(settings), [], []
+    setup = Setup(
+        settings, load_rules(settings.rules_dir), Models(settings.models_dir).version
+    )  # No weights.
+    faults, ids = [], []
     served, up = belongs_to_service(settings.state_dir), read_health(settings.state_dir)
 
     def complain(path: str, cause: object) -> None:

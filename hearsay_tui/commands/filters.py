@@ -9,7 +9,6 @@ import typer
 
 from hearsay_engine.errors import ConfigError
 from hearsay_engine.report import VERDICTS
-from hearsay_engine.wording import from_system
 
 if TYPE_CHECKING:
     from hearsay_engine.store.records import Mark, Query
@@ -40,8 +39,8 @@ def query_of(context: typer.Context) -> "Query":
     return Query(
         verdicts=_words(given["verdict"], "verdict", VERDICTS),
         marks=[_MARKS[word] for word in _words(given["review"], "mark", tuple(_MARKS))] or (),
-        name=from_system(given["name"]),
-        search=from_system(given["search"]),
+        name=given["name"],
+        search=given["search"],
         min_score=given["min_score"],
         max_score=given["max_score"],
         since=moment(given["since"]),
