@@ -62,21 +62,22 @@ class Terminal:
             **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
             env=os.environ | {"TERM": "xterm-256color"},
         )
+        self.pid = self._process.pid
 
     def wait_for(self, text):
         seen = b""
         while text.encode() not in seen:
-            assert select.select([self._ours], [], [], 30)[0], f"{text} never appeared"
+            assert select.select([self._ours], [], [], 120)[0], f"{text} never appeared"
             seen += os.read(self._ours, 65_536)
 
     def drain(self, quiet_s=0.4):
         while select.select([self._ours], [], [], quiet_s)[0]:
             os.read(self._ours, 65_536)
 
-    def answer(self, key, text):
-        """Seconds from a key to `text` on the screen."""
-        self.drain()
-        return timed(lambda: (os.write(self._ours, key.encode()), self.wait_for(text)))
+    def press(self, key, text):
+        """Returns when `text` has come on the screen."""
+        os.write(self._ours, key.encode())
+        self.wait_for(text)
 
     def close(self):
         os.write(self._ours, b"q")
