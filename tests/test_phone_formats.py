@@ -71,7 +71,7 @@ def check_is_the_speech(data, name):
         ("a.gsm", lambda: by_libsndfile("GSM610")),
         ("a.vox", lambda: by_libsndfile("VOX_ADPCM")),
         ("with a header.ulaw", lambda: encoded(SPEECH)),
-        ("with a header.vox", lambda: encoded(SPEECH, Codec("libmp3lame", "mp3"))),
+        ("with a header.vox", lambda: encoded(SPEECH, Codec("libmp3lame", "mp3", 48_000))),
         ("wechat.amr", lambda: silk(SPEECH)),
         ("skype.silk", lambda: silk(SPEECH, tencent=False)),
         ("joined.slk", lambda: silk(SPEECH[:RATE]) + silk(SPEECH[RATE:])),
