@@ -201,8 +201,8 @@ async def test_the_filter_reads_metadata_and_a_long_list_follows_a_restored_stor
         await operator.lists("77.wav")
         await operator.press("escape")
         os.replace(backup, state / FILE_NAME)
-        await operator.sees("All 6 ", "A sentence on bank call.wav")
-        await operator.press("c")
+        await operator.until(lambda: len(operator.screen.files.ids) == len(FILES))
+        await operator.press("g", "c")
         assert marks(state) == {"bank call.wav": ("real", "")}
 
 
