@@ -66,6 +66,50 @@ class Segment:
     end_s: float
     channel: int
     score: float
+    speaker: int | None = None  # Whoever speaks most in it.
+
+
+@dataclass(frozen=True)
+class Speaker:
+    """One voice on one channel, numbered from 1 in order of appearance, and the verdict on its speech.
+
+    Each own prompt that was heard is listed as a speaker too, `unscored`.
+    """
+
+    speaker: int
+    channel: int
+    speech_s: float
+    verdict: Verdict
+    score: float | None
+    known_as: str | None = None  # The own prompt that it is, or the watched voice that it resembles.
+    likeness: float | None = None  # To that watched voice: the base-10 logarithm of a likelihood ratio.
+    own: bool = False
+    party: str | None = None  # What the rules call its channel.
+    counted: bool = True  # Whether its speech counts towards the recording's verdict.
+
+    @property
+    def name(self) -> str:
+        if self.own:
+            return f"own prompt {self.known_as}"
+        return f"speaker {self.speaker}" + (f" ({self.party})" if self.party else "")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A run of one speaker's speech, or one playing of an own prompt."""
+
+    start_s: float
+    end_s: float
+    channel: int
+    speaker: int
+
+
+@dataclass(frozen=True)
+class Generator:
+    """The known generator that the suspect speech is most like."""
+
+    name: str
+    confidence: float
 
 
 @dataclass(frozen=True)
@@ -98,6 +142,10 @@ class Report:
     conditions: list[str] = field(default_factory=list)
     expected: Expected | None = None
     version: str | None = None
+    speakers: list[Speaker] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)  # In order of time.
+    generator: Generator | None = None
+    provisional: bool = False  # The recording is still arriving.
 
     @property
     def summary(self) -> str:
@@ -118,6 +166,9 @@ class Report:
         else:
             fields["stretches"] = _stretches_of_version_0_1(fields["segments"])
         fields["expected"] = Expected(**expected) if (expected := fields.get("expected")) else None
+        fields["speakers"] = [Speaker(**speaker) for speaker in fields.get("speakers", [])]
+        fields["turns"] = [Turn(**turn) for turn in fields.get("turns", [])]
+        fields["generator"] = Generator(**generator) if (generator := fields.get("generator")) else None
         return cls(**fields)
 
 
