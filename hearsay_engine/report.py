@@ -146,14 +146,22 @@ class Report:
     turns: list[Turn] = field(default_factory=list)  # In order of time.
     generator: Generator | None = None
     provisional: bool = False  # The recording is still arriving.
+    # By speaker. Biometric data, so no part of the JSON; the store keeps them only if it is told to.
+    voiceprints: dict[int, bytes] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def summary(self) -> str:
         """One plain sentence on the verdict, or the cause of a failure: the log's last line."""
         return self.routing_log[-1]
 
+    @property
+    def watched(self) -> list[str]:
+        """The names on the watchlist that its speakers resemble."""
+        return sorted({found.known_as for found in self.speakers if found.known_as and not found.own})
+
     def to_json(self, indent: int | None = None) -> str:
-        return json.dumps(self, default=vars, indent=indent, allow_nan=False)
+        fields = {name: value for name, value in vars(self).items() if name != "voiceprints"}
+        return json.dumps(fields, default=vars, indent=indent, allow_nan=False)
 
     @classmethod
     def from_json(cls, text: str) -> "Report":

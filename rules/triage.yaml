@@ -9,6 +9,9 @@ review_above: 0.3   # uncertain. Above the prior, the evidence leans towards syn
 #   quarantine: {verdicts: [synthetic], copy_to: /srv/hearsay/flagged}
 #   ticket: {verdicts: [synthetic, failed], command: [/usr/local/bin/ticket, "{verdict}", "{path}"]}
 #   notify: {verdicts: [synthetic], webhook: "https://alerts.example.org/hearsay"}
+#   repeat: {voices: ["*"], copy_to: /srv/hearsay/watched}  # Names on the watchlist; "*" is any of them.
+#
+# An action with both `verdicts` and `voices` runs when both hold.
 actions: {}
 action_timeout_s: 30    # A command or webhook that takes longer, from start to end, has failed.
 action_retry_s: 10      # The first wait after a failure. It doubles each time, up to an hour.

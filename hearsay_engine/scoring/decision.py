@@ -11,7 +11,7 @@ from hearsay_engine.detectors.voter import conditions_of, ratios
 from hearsay_engine.fusion import defaults
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.registry import DETECTORS, GATE, SECOND_OPINION
-from hearsay_engine.report import DetectorResult, Expected, Segment, Stretch, Verdict
+from hearsay_engine.report import DetectorResult, Expected, Segment, Speaker, Stretch, Turn, Verdict
 from hearsay_engine.scoring.hearing import Hearing
 from hearsay_engine.scoring.trust import weakness
 from hearsay_engine.wording import counted, listed
@@ -31,6 +31,9 @@ class Decision:
     conditions: list[str] = field(default_factory=list)
     expected: Expected | None = None
     silent: list[str] = field(default_factory=list)  # Voters with no weight here, shown as evidence.
+    speakers: list[Speaker] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    voiceprints: dict[int, bytes] = field(default_factory=dict)
 
 
 def decide(

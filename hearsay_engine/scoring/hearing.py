@@ -19,8 +19,16 @@ Mapper = Callable[[Callable[[Window], Any], Sequence[Window]], Iterable[Any]]
 
 
 class Hearing:
-    def __init__(self, context: Context, names: Sequence[str], load: Callable[[str], Detector[Any]]) -> None:
-        self._context, self._names = context, names
+    """`path` is where the recording was found, which decides whose speech counts."""
+
+    def __init__(
+        self,
+        context: Context,
+        names: Sequence[str],
+        load: Callable[[str], Detector[Any]],
+        path: str | None = None,
+    ) -> None:
+        self._context, self._names, self.path = context, names, path
         self._roles = context.rules.fusion.roles
         self._stopped: dict[str, DetectorResult] = {}
         self._detectors = {name: self._safely(name, load, name) for name in names}

@@ -1,6 +1,7 @@
 """The shape of the files in rules/. Values and their reasons are in those files."""
 
 import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,8 @@ from hearsay_engine.registry import DETECTORS, VOTERS, check_names
 from hearsay_engine.report import Role, Verdict
 from hearsay_engine.settings.paths import SHIPPED
 from hearsay_engine.settings.reading import Count, Folder, Positive, Section, Share, read_yaml, validate
+
+ANY_VOICE = "*"
 
 
 class Gate(Section):
@@ -65,7 +68,8 @@ class Fusion(Section):
 
 
 class Action(Section):
-    verdicts: list[Verdict]
+    verdicts: list[Verdict] = []
+    voices: list[str] = []
     copy_to: Folder | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = None
     webhook: Annotated[str, Field(pattern=r"^https?://")] | None = None
@@ -74,7 +78,16 @@ class Action(Section):
     def _does_one_thing(self) -> Self:
         if [self.copy_to, self.command, self.webhook].count(None) != 2:
             raise ValueError("give exactly one of copy_to, command and webhook.")
+        if not self.model_fields_set & {"verdicts", "voices"}:
+            raise ValueError("give `verdicts`, `voices` or both, to say when it runs.")
         return self
+
+    def is_for(self, verdict: str, watched: Collection[str]) -> bool:
+        """`watched` names the voices on the watchlist that the recording resembles."""
+        if not self.voices:
+            return verdict in self.verdicts
+        named = any(name in self.voices or ANY_VOICE in self.voices for name in watched)
+        return named and (verdict in self.verdicts or not self.verdicts)
 
 
 class Triage(Section):
