@@ -68,8 +68,8 @@ class Fusion(Section):
 
 
 class Action(Section):
-    verdicts: list[Verdict] = []
-    voices: list[str] = []
+    verdicts: tuple[Verdict, ...] = ()
+    voices: tuple[str, ...] = ()
     copy_to: Folder | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = None
     webhook: Annotated[str, Field(pattern=r"^https?://")] | None = None
