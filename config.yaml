@@ -42,6 +42,8 @@ metadata:
   sidecar_wait_s: 0       # How long a file's actions wait for a sidecar that has not come yet.
 
 keep_audio: false         # Keep a copy of each synthetic or uncertain recording, to play after its file has gone.
+keep_voiceprints: null    # Keep each speaker's voiceprint, biometric data, for `similar`. false forbids it, and erases them.
+                          # null: off until someone turns it on, in the dashboard or with `hearsay voices keep on`.
 retention_days: {}        # Forget recordings this long after they arrive, by verdict: {real: 30, gated: 7}. Others stay.
 
 provenance:

@@ -29,5 +29,5 @@ def add(state, name, verdict, score, metadata=None, arrived=None):
         (job,) = store.jobs.due(1, [], long=True, among=f"[{row}]")
         with patch("hearsay_engine.store.runs.time", SimpleNamespace(time=lambda: 1e9)):
             store.jobs.finish(job, Result(report, full=True, reading=""), "rules")
-        store.actions.queue(lambda verdict: [], 0)
+        store.actions.queue(lambda *_: [], 0)
         store.db.update("sightings", row, arrived=arrived or 1e9 + row)

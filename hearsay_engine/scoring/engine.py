@@ -150,6 +150,9 @@ class _Run:
             expected=decision.expected,
             version=VERSION,
             segments=decision.segments,
+            speakers=decision.speakers,
+            turns=decision.turns,
+            voiceprints=decision.voiceprints,
             routing_log=decision.log,
             channel_names=source.channel_names,
         )

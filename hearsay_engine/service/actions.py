@@ -35,10 +35,12 @@ class ActionRunner:
 
     def step(self) -> None:
         triage, store = self.setup.rules.triage, self._store
-        announced = store.actions.queue(
-            lambda verdict: (name for name, action in triage.actions.items() if verdict in action.verdicts),
-            self.setup.config.metadata.sidecar_wait_s,
-        )
+
+        def names_for(sighting_id: int, verdict: str) -> list[str]:
+            watched = store.voices.watched_in(sighting_id)
+            return [name for name, action in triage.actions.items() if action.is_for(verdict, watched)]
+
+        announced = store.actions.queue(names_for, self.setup.config.metadata.sidecar_wait_s)
         for entry in store.entries(announced) if announced else []:
             line = f"scored {entry.name}: {entry.verdict}. {store.summary_of(entry)}"
             log.info("%s", tagged(line, entry.recording_id))

@@ -62,6 +62,7 @@ class Dispatcher:
             raise
         self.setup = setup
         self._scorers.append(scorer)
+        self._recorder.post(lambda: self._store.voices.keep(setup.config.keep_voiceprints))
 
     def step(self) -> None:
         self._start_due()

@@ -90,6 +90,7 @@ class Config(Section):
     provenance: Provenance
     metadata: Metadata
     keep_audio: Annotated[bool, Field(strict=True)]
+    keep_voiceprints: Annotated[bool, Field(strict=True)] | None
     retention_days: dict[Verdict, Positive | None]
     speaker_drift: SpeakerDrift
     second_opinion: SecondOpinion

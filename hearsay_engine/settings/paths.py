@@ -10,6 +10,7 @@ IN_CHECKOUT = not (_PACKAGE / "shipped").is_dir()
 # A wheel carries config.yaml, rules/, models/, systemd/ and the weights manifest inside the package.
 SHIPPED = _PACKAGE.parent if IN_CHECKOUT else _PACKAGE / "shipped"
 CARD = ".card.json"
+VOICES = "voices"  # In the state folder.
 
 
 def default_weights_dir() -> Path:
@@ -18,6 +19,11 @@ def default_weights_dir() -> Path:
 
 def model_cards(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"*{CARD}"))
+
+
+def voice_files(state_dir: Path, kind: str = "*") -> list[Path]:
+    """The named voices' samples, each called KIND-SHA256-ID after the recording that it came from."""
+    return sorted((state_dir / VOICES).glob(f"{kind}-*-*.safetensors"))
 
 
 def default_state_dir() -> Path:

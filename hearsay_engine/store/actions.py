@@ -29,7 +29,7 @@ class Actions:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def queue(self, names_for: Callable[[str], Iterable[str]], sidecar_wait_s: float) -> list[int]:
+    def queue(self, names_for: Callable[[int, str], Iterable[str]], sidecar_wait_s: float) -> list[int]:
         """Queue the actions for each verdict that is new to its sighting. Gives those sightings."""
         sql = f"""SELECT id, run_id, verdict, acted FROM news CROSS JOIN sightings ON id = sighting_id
                   WHERE ?1 = 0 OR arrived + ?1 < ?2 OR NOT watched
@@ -43,7 +43,7 @@ class Actions:
                 if verdict and verdict != acted:
                     self._db.update("sightings", sighting_id, acted=verdict)
                     announced.append(sighting_id)
-                    for name in names_for(verdict):
+                    for name in names_for(sighting_id, verdict):
                         self._db.insert("actions", sighting_id=sighting_id, run_id=run_id, name=name)
         return announced
 

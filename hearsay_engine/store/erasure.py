@@ -14,6 +14,7 @@ from hearsay_engine.store.listing import Listing
 from hearsay_engine.store.passed import Passed
 from hearsay_engine.store.records import Entry, File, user_name
 from hearsay_engine.store.report_files import ReportFiles
+from hearsay_engine.store.voices import Voices
 from hearsay_engine.wording import plain
 
 _DAY_S = 86_400
@@ -27,8 +28,10 @@ class Erasure:
 
     def forget(self, recording_ids: Iterable[int], author: str = "") -> None:
         """Also rewrites the database file, which takes the store for a while if it is large."""
+        chosen = set(recording_ids)
         with self._db.transaction():
-            erased = self._erase(set(recording_ids), author or user_name(), "forget")
+            Voices(self._db).unwatch(chosen)
+            erased = self._erase(chosen, author or user_name(), "forget")
             ReportFiles(self._db).sweep({entry.id for entry in erased})
             self._db.run("UPDATE store SET compaction_due = 1")
         if cause := self._db.compact():
@@ -92,6 +95,7 @@ class Erasure:
         for kind in ("run", "review"):
             gone = db.column(f"DELETE FROM {kind}s WHERE recording_id = ? RETURNING id", recording_id)
             blanked += audit.blank(kind, gone)
+        Voices(db).erase(recording_id)
         db.run("DELETE FROM sightings WHERE recording_id = ?", recording_id)
         db.run("DELETE FROM recordings WHERE id = ?", recording_id)
         erasure_id = db.insert("erasures", author=author, reason=reason, entries=json.dumps(sorted(blanked)))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from hearsay_engine.report import Report
 from hearsay_engine.store.database import AMONG, Database
 from hearsay_engine.store.runs import Runs
+from hearsay_engine.store.voices import Voices
 
 OPERATOR, ARRIVAL, BULK = 1, 0, -1
 _GRAVITY = ("failed", "unscored", "gated", "real", "uncertain", "synthetic")
@@ -159,6 +160,7 @@ class Jobs:
         run_id = runs.record(job.recording_id, job.id, report, **about)
         if current:
             runs.make_current(job.recording_id, run_id)
+            Voices(self._db).record(job.recording_id, report)
         if current or not job.rerun:
             self._serve_copies(job, result)
         return True

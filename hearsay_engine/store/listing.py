@@ -55,7 +55,8 @@ class Listing:
             """SELECT s.id, s.recording_id, s.path, s.holder, s.name, s.metadata, s.signature, s.watched,
                       s.arrived, s.gone IS NULL, s.run_id, s.verdict, s.score, s.duration_s,
                       (SELECT name FROM sightings WHERE id = first_id AND id != s.id), s.mark, s.notes,
-                      (SELECT max(cause) FROM jobs WHERE sighting_id = s.id)
+                      (SELECT max(cause) FROM jobs WHERE sighting_id = s.id),
+                      (SELECT group_concat(name, ', ') FROM resemblances WHERE recording_id = r.id)
                FROM json_each(?) AS wanted CROSS JOIN sightings s ON s.id = wanted.value
                CROSS JOIN recordings r ON r.id = recording_id""",
             json.dumps(ids),

@@ -141,6 +141,7 @@ class Entry:
     mark: Mark
     notes: int
     waiting: str | None  # None with nothing queued; else why it waits, or '' if only for its turn.
+    resembles: str | None = None  # The voices on the watchlist that it is like.
 
     def checked(self) -> "Entry":
         """Nothing watches a file that was added from outside the inboxes, so only the disk knows of it."""

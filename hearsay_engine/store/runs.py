@@ -73,7 +73,8 @@ class Runs:
     def up_to_date(self, recording_id: int, maker: Maker) -> bool:
         """Whether scoring the recording again could only give the verdict that it has."""
         sql = """SELECT 1 FROM recordings JOIN runs ON runs.id = run_id WHERE recordings.id = ?
-                 AND verdict != 'failed' AND (model, rules, detectors) = (?, ?, ?)"""
+                 AND verdict != 'failed' AND (model, rules, detectors) = (?, ?, ?)
+                 AND finished > (SELECT voices_changed FROM store)"""
         return bool(self._db.value(sql, recording_id, *maker))
 
     def _read(self, where: str, value: object) -> list[Run]:

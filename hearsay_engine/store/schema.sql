@@ -5,7 +5,9 @@ CREATE TABLE store (                    -- One row.
     salt BLOB NOT NULL,
     made REAL NOT NULL,
     commits INTEGER NOT NULL DEFAULT 0, -- Falls only when a backup is put back.
-    compaction_due INTEGER NOT NULL DEFAULT 0
+    compaction_due INTEGER NOT NULL DEFAULT 0,
+    keeps_voiceprints INTEGER NOT NULL DEFAULT 0,
+    voices_changed REAL NOT NULL DEFAULT 0 -- When a named voice was last added or removed.
 );
 INSERT INTO store (salt, made) VALUES (randomblob(16), strftime('%s'));
 
@@ -109,6 +111,15 @@ CREATE TABLE runs (
     layout_id INTEGER NOT NULL REFERENCES layouts
 );
 CREATE INDEX runs_recording ON runs (recording_id);
+
+-- Of each recording's current run: its speakers' voiceprints, and the watched voices that they resemble.
+CREATE TABLE voiceprints (
+    recording_id INTEGER NOT NULL REFERENCES recordings, speaker INTEGER NOT NULL,
+    flagged INTEGER NOT NULL, voiceprint BLOB NOT NULL, PRIMARY KEY (recording_id, speaker)
+) WITHOUT ROWID;
+CREATE TABLE resemblances (
+    recording_id INTEGER NOT NULL REFERENCES recordings, name TEXT NOT NULL, PRIMARY KEY (recording_id, name)
+) WITHOUT ROWID;
 
 CREATE TABLE reviews (                  -- Never edited.
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -23,6 +23,7 @@ from hearsay_engine.store.reviews import Reviews
 from hearsay_engine.store.runs import Runs
 from hearsay_engine.store.sightings import Sightings
 from hearsay_engine.store.summary import Summary, summarise
+from hearsay_engine.store.voices import Voices
 
 
 class Root(NamedTuple):
@@ -132,6 +133,7 @@ class Store(Listing):
         self.sightings, self.passed, self.jobs, self.runs = Sightings(db), Passed(db), Jobs(db), Runs(db)
         self.reviews, self.actions, self.audit = Reviews(db), Actions(db), Audit(db)
         self.erasure, self.kept, self.report_files = Erasure(db), Kept(db), ReportFiles(db)
+        self.voices = Voices(db)
 
 
 def _lies_unchanged(entry: Entry) -> bool:
