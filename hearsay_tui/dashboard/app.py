@@ -8,6 +8,7 @@ from typing import Any
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from hearsay_engine.settings.config import Config, load_config
 from hearsay_engine.store.store import Store
 from hearsay_tui.dashboard import keys
 from hearsay_tui.dashboard.tabs import TABS
@@ -21,8 +22,11 @@ class Dashboard(App[None]):
     HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (150, "-wide")]  # noqa: RUF012
     VERTICAL_BREAKPOINTS = [(0, "-short"), (42, "-tall")]  # noqa: RUF012
 
-    def __init__(self, state_dir: Path, asked_inboxes: Sequence[Path] = ()) -> None:
+    def __init__(
+        self, state_dir: Path, asked_inboxes: Sequence[Path] = (), config: Config | None = None
+    ) -> None:
         super().__init__()
+        self._config = config or load_config(state_dir=state_dir)
         self._store = Store(state_dir)
         self._store.set_patience(0.5)  # This connection is the screen's own.
         self._asked_inboxes = asked_inboxes

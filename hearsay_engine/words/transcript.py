@@ -1,0 +1,105 @@
+"""A recording's words, and how they fall into lines under a report's speakers and scores."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from hearsay_engine.report import Report, Segment, Stretch
+
+_PAUSE_S = 1.0  # A longer one starts a new line.
+_LONGEST_LINE_S = 12.0  # After this, the next sentence does too.
+_SENTENCE_ENDS = (".", "?", "!", "。", "？", "！", "؟")  # noqa: RUF001
+
+
+class Word(NamedTuple):
+    """`text` starts with a space, in the languages that have them."""
+
+    start_s: float
+    end_s: float
+    channel: int
+    text: str
+
+    @property
+    def middle_s(self) -> float:
+        return (self.start_s + self.end_s) / 2
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """It holds no scores or speakers, so that it stays true when the recording is run again."""
+
+    model: str
+    words: list[Word]  # In order of time within each channel.
+    whole: bool = True  # Otherwise only the suspect stretches were transcribed.
+
+
+@dataclass(frozen=True)
+class Line:
+    """Words of one speaker, all inside one suspect stretch or all outside them."""
+
+    words: list[Word]
+    speaker: int | None
+    score: float | None  # Of the windows that the words lie in, on average.
+    stretch: Stretch | None
+
+    @property
+    def start_s(self) -> float:
+        return self.words[0].start_s
+
+    @property
+    def end_s(self) -> float:
+        return self.words[-1].end_s
+
+    @property
+    def channel(self) -> int:
+        return self.words[0].channel
+
+    @property
+    def text(self) -> str:
+        return text_of(self.words)
+
+
+def text_of(words: Sequence[Word]) -> str:
+    return "".join(word.text for word in words).strip()
+
+
+def lines_of(transcript: Transcript, report: Report) -> list[Line]:
+    """In order of time."""
+    lines = []
+    for channel in {word.channel for word in transcript.words}:
+        words = [word for word in transcript.words if word.channel == channel]
+        lines += _lines(words, [s for s in report.segments if s.channel == channel], report.stretches)
+    return sorted(lines, key=lambda line: (line.start_s, line.channel))
+
+
+def _lines(words: list[Word], segments: list[Segment], stretches: Sequence[Stretch]) -> list[Line]:
+    starts = [segment.start_s for segment in segments]
+
+    def window(word: Word) -> Segment | None:
+        found = segments[max(0, bisect_right(starts, word.middle_s) - 1)] if segments else None
+        return found if found and found.start_s <= word.middle_s <= found.end_s else None
+
+    def place(word: Word) -> tuple[int | None, Stretch | None]:
+        around = (s for s in stretches if s.channel == word.channel and s.start_s <= word.middle_s < s.end_s)
+        return found.speaker if (found := window(word)) else None, next(around, None)
+
+    lines = []
+    for (speaker, stretch), alike in groupby(words, place):
+        for phrase in _phrases(list(alike)):
+            scores = [found.score for found in map(window, phrase) if found]
+            lines.append(Line(phrase, speaker, sum(scores) / len(scores) if scores else None, stretch))
+    return lines
+
+
+def _phrases(words: list[Word]) -> list[list[Word]]:
+    phrases = [[words[0]]]
+    for word in words[1:]:
+        first, last = phrases[-1][0], phrases[-1][-1]
+        over_s = last.end_s - first.start_s - _LONGEST_LINE_S
+        full = over_s > (0 if last.text.endswith(_SENTENCE_ENDS) else _LONGEST_LINE_S)
+        if full or word.start_s - last.end_s > _PAUSE_S:
+            phrases.append([])
+        phrases[-1].append(word)
+    return phrases
