@@ -11,7 +11,7 @@ from typing import Literal
 
 from hearsay_engine.errors import NotInstalledError
 
-Extra = Literal["train", "backbones", "ecapa", "classifier", "cluster", "perth", "plot"]
+Extra = Literal["train", "backbones", "ecapa", "classifier", "cluster", "perth", "plot", "words"]
 
 
 @contextmanager

@@ -16,14 +16,14 @@ _FLOOR = 0.04  # 50 dB under the speech. Raising anything fainter would let roun
 
 def fine_structure(clip: Clip) -> Measures:
     measures = Measures()
-    signal = _phase_only(clip.prepared)
+    signal = phase_only(clip.prepared)
     for family in (tones, echoes):
         family.measure(signal, BANDS_HZ, measures)
     broad_tones.measure(clip.prepared, measures)
     return measures
 
 
-def _phase_only(samples: Samples) -> Samples:
+def phase_only(samples: Samples) -> Samples:
     """The clip with every moment and frequency made equally loud, so that the speech masks less."""
     spectrum = stft(samples, _FRAME, _HOP)
     spectrum *= 1 / (np.abs(spectrum) + _FLOOR)

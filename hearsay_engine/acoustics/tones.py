@@ -38,7 +38,7 @@ def comb_name(rate_hz: float) -> str:
 
 def measure(signal: Samples, bands: Mapping[str, Band], into: Measures) -> None:
     """A comb's strength is in standard deviations above what noise would give."""
-    height = _heights(signal)
+    height = heights(signal)
     excess = height.clip(max=_TALLEST) - 1
 
     def combs(rates_hz: tuple[float, ...], band_hz: Band, suffix: str, where: str) -> float:
@@ -68,7 +68,7 @@ def measure(signal: Samples, bands: Mapping[str, Band], into: Measures) -> None:
     comb_search.measure(excess, into)
 
 
-def _heights(signal: Samples) -> Samples:
+def heights(signal: Samples) -> Samples:
     """Each bin's power over that of the 31 Hz around it: for noise, mean 1 and deviation 1."""
     energy = power(np.fft.rfft(signal, _LENGTH))
     total = np.pad(energy, _SURROUNDING_BINS // 2 + 1, mode="reflect").cumsum(dtype=np.float64)

@@ -23,5 +23,5 @@ class FineStructure(TreeVoter):
         strength, rate_hz = max((features[comb_name(rate)], rate) for rate in FRAME_RATES_HZ)
         if strength > NAMED_COMB_SD and fmean(vote.logit for _, vote in deciding) > NAMED_COMB_LOGIT:
             comb = f"it has steady tones every {rate_hz:.4g} Hz, a frame rate of neural decoders"
-            reason = f"{comb}; {reason}"
+            reason, features = f"{comb}; {reason}", features | {"decoder_rate_hz": rate_hz}
         return reason, features

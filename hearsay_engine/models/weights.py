@@ -56,9 +56,9 @@ class Weights:
             raise NotInstalledError(f"{name} is not installed; run `hearsay weights {install_as}`.")
         return self.verified(self._folder(name)) if verify else self._folder(name)
 
-    def install(self, name: str, origin: Path | None = None) -> Path:
+    def install(self, name: str, origin: Path | None = None, patterns: Sequence[str] = ()) -> Path:
         """Copy an optional model here, from `origin` or from Hugging Face."""
-        files, folder = _published(name, origin), self._folder(name)
+        files, folder = _published(name, origin, patterns or _FILES.get(name, ())), self._folder(name)
         for file in files:
             with replacing(folder / file.name) as draft:
                 shutil.copyfile(file, draft)
@@ -101,13 +101,13 @@ class Weights:
             _record(folder, ["encoder.onnx"])
 
 
-def _published(name: str, origin: Path | None) -> list[Path]:
+def _published(name: str, origin: Path | None, patterns: Sequence[str]) -> list[Path]:
     """The files of an optional model, checked against the manifest if it is listed."""
     folder = origin or Path(name)
     if not origin and not folder.is_dir():
         print(f"Fetching {name} from Hugging Face, once.", file=sys.stderr)
-        folder = hub.download(name, _FILES[name]) if name in _FILES else hub.download_model(name)
-    patterns = _FILES.get(name, [*hub.TRANSFORMERS_FILES, hub.OLDER_FORMAT])
+        folder = hub.download(name, patterns) if patterns else hub.download_model(name)
+    patterns = patterns or [*hub.TRANSFORMERS_FILES, hub.OLDER_FORMAT]
     if not (files := [file for pattern in patterns for file in folder.glob(pattern)]):
         raise ModelError(f"{folder} holds none of the files of {name} ({', '.join(patterns)}).")
     hub.check(folder, hub.pinned(name).get("sha256", {}))
