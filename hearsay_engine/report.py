@@ -28,6 +28,7 @@ class DetectorResult:
     score: float
     evidence: str
     features: dict[str, float] = field(default_factory=dict)
+    share: float | None = None  # A voter's share of the vote.
 
     def __post_init__(self) -> None:
         if not 0 <= self.score <= 1:

@@ -3,12 +3,16 @@
 flag_above: 0.8     # synthetic. A false alarm costs four misses, so flagging pays above 4 / (4 + 1).
 review_above: 0.3   # uncertain. Above the prior, the evidence leans towards synthesis.
 
+transcribe: []      # Verdicts that the daemon transcribes unasked, such as [synthetic, uncertain].
+
 # Actions run once for each new full verdict. There are none by default. Examples:
 #
 # actions:
 #   quarantine: {verdicts: [synthetic], copy_to: /srv/hearsay/flagged}
 #   ticket: {verdicts: [synthetic, failed], command: [/usr/local/bin/ticket, "{verdict}", "{path}"]}
 #   notify: {verdicts: [synthetic], webhook: "https://alerts.example.org/hearsay"}
+#   alert: {verdicts: [synthetic], provisional: true, webhook: "https://alerts.example.org/live"}
+#                                                           # Also during a call, and then not again.
 #   repeat: {voices: ["*"], copy_to: /srv/hearsay/watched}  # Names on the watchlist; "*" is any of them.
 #
 # An action with both `verdicts` and `voices` runs when both hold.

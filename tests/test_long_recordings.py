@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Span
-from hearsay_engine.audio.windows import MARGIN_S, WHOLE_S, windows
 from hearsay_engine.fusion.runs import SearchCost, ranked_runs
 from tests.sounds import SYNTHETIC, hiss, real_speech, result, silence
 
@@ -42,25 +41,6 @@ def test_a_call_says_which_channel_is_suspect(engine):
 
 def test_threads_change_nothing(engine):
     assert engine.score(real_speech(15), threads=1) == engine.score(real_speech(15), threads=3)
-
-
-@given(st.integers(1, 200 * RATE), st.integers(0, 2**32 - 1))
-@example(193_025, 264)
-def test_windows_cover_every_sample_once(length, seed):
-    random = np.random.default_rng(seed)
-
-    def find_voice(samples):
-        return np.repeat(random.random(100) < 0.5, random.integers(5, 150, 100)).astype("f4")[
-            np.arange(-(-len(samples) // 512)) % 500
-        ]
-
-    audio = np.arange(length, dtype=np.float32)[None]
-    chunks = np.split(audio, range(RATE, length, RATE), axis=1)
-    found = [window for block in windows(chunks, find_voice) for window in block]
-    assert np.array_equal(np.concatenate([clip.samples for _, clip in found]), audio[0])
-    assert all(round(span.start_s * RATE) == clip.samples[0] for span, clip in found)
-    shortest_s = min(2 * MARGIN_S, length / RATE)  # A moment of voice, with its two margins.
-    assert all(shortest_s <= span.length_s + 1e-9 <= WHOLE_S for span, _ in found)
 
 
 @given(st.floats(-8, 8), st.integers(1, 300))

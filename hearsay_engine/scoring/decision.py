@@ -1,7 +1,7 @@
 """From detector results to a verdict, with a log of what each detector was allowed to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -31,9 +31,16 @@ class Decision:
     conditions: list[str] = field(default_factory=list)
     expected: Expected | None = None
     silent: list[str] = field(default_factory=list)  # Voters with no weight here, shown as evidence.
+    shares: dict[str, float] = field(default_factory=dict)  # Of the vote.
     speakers: list[Speaker] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     voiceprints: dict[int, bytes] = field(default_factory=dict)
+
+    def shown(self, result: DetectorResult) -> DetectorResult:
+        """A detector's result, with the part that it had in this decision."""
+        share = self.shares.get(result.name)
+        role = "evidence" if result.name in self.silent else result.role
+        return replace(result, role=role, share=share and round(float(share), 3))
 
 
 def decide(
@@ -61,6 +68,7 @@ def _judge(
     fusion, rules, triage = context.fusion, context.rules.fusion, context.rules.triage
     evidence: Floats = np.zeros(len(hearing.speech))
     silent: list[str] = []
+    shares: dict[str, float] = {}
     if votes := hearing.votes():
         evidence, blend = ratios(fusion, votes), fusion.calibration(list(votes))
         shares = blend.shares(conditions_of(votes))
@@ -125,9 +133,8 @@ def _judge(
     ]
     segments.sort(key=lambda segment: segment.start_s)
     log10_lr = round(judgement.ratio / np.log(10).item(), 3)
-    return Decision(
-        verdict, score, [*log, summary], segments, judgement.suspects, log10_lr, conditions, expected, silent
-    )
+    found = segments, judgement.suspects, log10_lr, conditions, expected
+    return Decision(verdict, score, [*log, summary], *found, silent, shares)
 
 
 def _routing(results: Sequence[DetectorResult], speech_windows: int) -> list[str]:

@@ -70,6 +70,7 @@ class Fusion(Section):
 class Action(Section):
     verdicts: tuple[Verdict, ...] = ()
     voices: tuple[str, ...] = ()
+    provisional: Annotated[bool, Field(strict=True)] = False
     copy_to: Folder | None = None
     command: Annotated[list[str], Field(min_length=1)] | None = None
     webhook: Annotated[str, Field(pattern=r"^https?://")] | None = None
@@ -80,6 +81,10 @@ class Action(Section):
             raise ValueError("give exactly one of copy_to, command and webhook.")
         if not self.model_fields_set & {"verdicts", "voices"}:
             raise ValueError("give `verdicts`, `voices` or both, to say when it runs.")
+        if self.provisional and self.copy_to:
+            raise ValueError("`provisional` cannot go with `copy_to`: a copy needs the whole recording.")
+        if self.provisional and "synthetic" not in self.verdicts:
+            raise ValueError("`provisional` needs synthetic among its `verdicts`: no other is given early.")
         return self
 
     def is_for(self, verdict: str, watched: Collection[str]) -> bool:
@@ -93,6 +98,7 @@ class Action(Section):
 class Triage(Section):
     flag_above: Share
     review_above: Share
+    transcribe: list[Verdict]
     actions: dict[str, Action]
     action_timeout_s: Positive
     action_retry_s: Positive
