@@ -39,6 +39,7 @@ watch:
 
 metadata:
   names: []               # Patterns that read a file's name, such as "{date}_{caller}_{agent}.*". The first that fits is used.
+  columns: []             # Fields that get a column in the dashboard's list, such as [caller, agent].
   sidecar_wait_s: 0       # How long a file's actions wait for a sidecar that has not come yet.
 
 keep_audio: false         # Keep a copy of each synthetic or uncertain recording, to play after its file has gone.
@@ -49,6 +50,10 @@ retention_days: {}        # Forget recordings this long after they arrive, by ve
 provenance:
   trust_list: []          # PEM files of the C2PA signers and authorities that you trust. With none, no manifest is `valid`.
   watermark: false        # Also look for Resemble AI's Perth watermark. Needs the `perth` extra, and slows scoring.
+
+words:                    # Transcripts, which need the `words` extra.
+  model: openai/whisper-small   # Any Whisper: a Hugging Face name or a full path. Fetched by `hearsay weights words`.
+  language: null          # The language spoken, such as en or german. null: found in each half minute.
 
 speaker_drift:
   embedder: builtin       # builtin, or ecapa (SpeechBrain's, fetched by `hearsay weights ecapa`).

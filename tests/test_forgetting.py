@@ -89,7 +89,7 @@ def test_forget_leaves_no_trace_in_a_store_whose_pages_have_been_shuffled(tmp_pa
     assert json.loads(done.stdout) == {"recordings": 200, "files": 200}
     assert b"secret" not in everything_in(tmp_path)
     with Store(tmp_path) as store:
-        assert +store.counts() == {"all": 100, "gated": 100, "unreviewed": 100}
+        assert +store.counts() == {"all": 100, "gated": 100}
         assert store.db.value("SELECT count(DISTINCT id >> 20) FROM report_parts") == 100
 
 

@@ -22,7 +22,7 @@ def spectrogram(report: Report, columns: int, bands: int, cancelled: Callable[[]
     per_column = max(1.0, (report.duration_s or 0) * RATE / columns)
     hop = max(16, int(per_column / _FRAMES_PER_COLUMN))
     total, seen = np.zeros((columns, bands)), np.zeros(columns)
-    for offset, chunk in _chunks(report):
+    for offset, chunk in chunks_of(report):
         if cancelled():
             break
         where = ((offset + np.arange(0, chunk.shape[1] + 1, hop)) / per_column).astype(int)
@@ -38,7 +38,7 @@ def write_excerpt(report: Report, start_s: float, end_s: float, channel: int | N
     """A WAV file of one channel, or with `channel` None of them all, the even ones on the left."""
     with wave.open(str(target), "wb") as output:
         output.setparams((2, 2, RATE, 0, "NONE", ""))
-        for offset, chunk in _chunks(report):
+        for offset, chunk in chunks_of(report):
             if offset > end_s * RATE:
                 break
             part = chunk[:, max(0, int(start_s * RATE) - offset) : int(end_s * RATE) - offset]
@@ -48,7 +48,7 @@ def write_excerpt(report: Report, start_s: float, end_s: float, channel: int | N
             output.writeframes((part.T.clip(-1, 1) * 32767).astype("<i2").tobytes())
 
 
-def _chunks(report: Report) -> Iterator[tuple[int, Samples]]:
+def chunks_of(report: Report) -> Iterator[tuple[int, Samples]]:
     """The audio that `report` is about, and no other."""
     if report.verdict == "failed" or not report.path:
         raise AudioError("The file could not be decoded.")

@@ -40,7 +40,9 @@ class ActionRunner:
             watched = store.voices.watched_in(sighting_id)
             return [name for name, action in triage.actions.items() if action.is_for(verdict, watched)]
 
-        announced = store.actions.queue(names_for, self.setup.config.metadata.sidecar_wait_s)
+        announced = store.actions.queue(
+            names_for, self.setup.config.metadata.sidecar_wait_s, triage.transcribe
+        )
         for entry in store.entries(announced) if announced else []:
             line = f"scored {entry.name}: {entry.verdict}. {store.summary_of(entry)}"
             log.info("%s", tagged(line, entry.recording_id))

@@ -12,6 +12,7 @@ from hearsay_engine.service.dispatcher import Dispatcher
 from hearsay_engine.service.inboxes import Inboxes, own_folders
 from hearsay_engine.service.intake import Intake
 from hearsay_engine.service.recorder import TICK_S, Recorder
+from hearsay_engine.service.transcribing import Transcribing
 from hearsay_engine.store.store import Store
 from hearsay_engine.wording import counted
 from hearsay_engine.workers.jobs import Setup
@@ -40,6 +41,7 @@ class Shift:
                 closing(Dispatcher(store, recorder, self.intake, self.inboxes))
             )
             self.actions = ActionRunner(store, recorder, setup)
+            self._words = stack.enter_context(closing(Transcribing(store, recorder)))
             self._store_problem: str | None = None
             self._progress = store.progress()
             self._more_reports = False
@@ -56,13 +58,14 @@ class Shift:
 
     @property
     def problems(self) -> list[str]:
-        own = [problem for problem in (self._store_problem, self.dispatcher.problem) if problem]
+        own = filter(None, (self._store_problem, self.dispatcher.problem, self._words.problem))
         return [*own, *self.inboxes.problems, *self.actions.problems]
 
     def use(self, setup: Setup) -> None:
         """If `setup` cannot be used, this raises and nothing changes."""
         own_folders(setup.config, setup.rules.triage)
         self.dispatcher.use(setup)
+        self._words.use(setup)
         self.setup = self.intake.setup = self.actions.setup = setup
         self.inboxes.watch(setup.config, setup.rules.triage, self.intake)
         self._retention_at, self._retention_after = 0.0, 0
@@ -102,6 +105,7 @@ class Shift:
         if not self.intake.in_hand:
             self.dispatcher.give_up_lost(caught_up)
         self.actions.step()
+        self._words.step()
         self._more_reports = self.store.report_files.write_some()
         self._retain()
 

@@ -49,7 +49,13 @@ class Watch(Section):
 
 class Metadata(Section):
     names: Annotated[list[str], AfterValidator(check_patterns)]
+    columns: list[str]
     sidecar_wait_s: Annotated[float, Field(ge=0, strict=True)]
+
+
+class Words(Section):
+    model: str
+    language: str | None
 
 
 class SpeakerDrift(Section):
@@ -94,6 +100,7 @@ class Config(Section):
     retention_days: dict[Verdict, Positive | None]
     speaker_drift: SpeakerDrift
     second_opinion: SecondOpinion
+    words: Words
 
     @property
     def unpacking(self) -> "Unpacking":

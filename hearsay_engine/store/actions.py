@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from hearsay_engine.store.audit import Audit
 from hearsay_engine.store.database import AMONG, Database
+from hearsay_engine.store.transcripts import Transcripts
 
 _BATCH = 500
 
@@ -29,7 +30,12 @@ class Actions:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def queue(self, names_for: Callable[[int, str], Iterable[str]], sidecar_wait_s: float) -> list[int]:
+    def queue(
+        self,
+        names_for: Callable[[int, str], Iterable[str]],
+        sidecar_wait_s: float,
+        words_for: Collection[str] = (),
+    ) -> list[int]:
         """Queue the actions for each verdict that is new to its sighting. Gives those sightings."""
         sql = f"""SELECT id, run_id, verdict, acted FROM news CROSS JOIN sightings ON id = sighting_id
                   WHERE ?1 = 0 OR arrived + ?1 < ?2 OR NOT watched
@@ -43,6 +49,8 @@ class Actions:
                 if verdict and verdict != acted:
                     self._db.update("sightings", sighting_id, acted=verdict)
                     announced.append(sighting_id)
+                    if verdict in words_for:
+                        Transcripts(self._db).request_by_rule(sighting_id)
                     for name in names_for(sighting_id, verdict):
                         self._db.insert("actions", sighting_id=sighting_id, run_id=run_id, name=name)
         return announced

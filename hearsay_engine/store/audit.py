@@ -117,6 +117,16 @@ class Audit:
                 details = self._details(kind, subject)
                 yield Link(after, iso(at), kind, details, _hex(salt), _hex(digest) or "", _hex(link) or "")
 
+    def of(self, recording_id: int) -> list[Link]:
+        """The entries of one recording, without their details."""
+        sql = """SELECT id, at, kind, digest, hash FROM audit WHERE (kind, subject) IN (
+                     SELECT 'run', id FROM runs WHERE recording_id = ?1
+                     UNION ALL SELECT 'review', id FROM reviews WHERE recording_id = ?1
+                     UNION ALL SELECT 'action', a.id FROM sightings s JOIN actions a ON sighting_id = s.id
+                     WHERE recording_id = ?1) ORDER BY id"""
+        rows = self._db.rows(sql, recording_id)
+        return [Link(n, iso(at), kind, None, None, d.hex(), h.hex()) for n, at, kind, d, h in rows]
+
     def disagreements(self) -> Iterator[str]:
         for sentence, sql in _AGREEMENTS.items():
             yield from map(sentence.format, self._db.column(sql))

@@ -10,10 +10,11 @@ from hearsay_engine.errors import ServiceError
 from hearsay_engine.report import Report
 from hearsay_engine.store.database import AMONG, Database
 from hearsay_engine.store.packing import Document
-from hearsay_engine.store.records import Entry, Query, Run, folded, iso
+from hearsay_engine.store.records import TO_REVIEW, Entry, Query, Run, folded, iso
 from hearsay_engine.store.reviews import Reviews
 from hearsay_engine.store.runs import Runs
 from hearsay_engine.store.sightings import flattened
+from hearsay_engine.store.transcripts import SPOKEN
 from hearsay_engine.wording import listed, plain
 
 _ORDER_COLUMNS = {"arrived": "arrived", "score": "score", "name": "folded", "length": "duration_s"}
@@ -32,7 +33,7 @@ class Listing:
                 query.marks and json.dumps(query.marks)
             ),
             "instr(folded, {})": folded(query.name),
-            "(instr(folded, {0}) OR instr(terms, {0}))": folded(query.search),
+            f"(instr(folded, {{0}}) OR instr(terms, {{0}}) OR {SPOKEN})": folded(query.search),
             "score >= {}": query.min_score,
             "score <= {}": query.max_score,
             "arrived >= {}": query.since,
@@ -159,13 +160,13 @@ class Listing:
         }
 
     def counts(self) -> Counter[str]:
-        """By verdict, and for `all` and `unreviewed`."""
+        """By verdict, and for `all` and `to_review`."""
         counts: Counter[str] = Counter()
         for verdict, mark, count in self._db.rows("SELECT verdict, mark, count FROM tallies"):
             counts["all"] += count
             if verdict:
                 counts[verdict] += count
-                counts["unreviewed"] += 0 if mark else count
+                counts["to_review"] += count if verdict in TO_REVIEW and not mark else 0
         return counts
 
     def flagged_since(self, seen: tuple[int, int] | None) -> tuple[tuple[int, int], list[str]]:

@@ -16,6 +16,7 @@ Mark = Literal["", "synthetic", "real", "unsure"]
 Order = Literal["arrived", "score", "name", "length"]
 Fields = Mapping[str, str]
 
+TO_REVIEW: tuple[Verdict, ...] = ("synthetic", "uncertain")  # With no mark, these are the work list.
 MARK_WORDS: dict[Mark, str] = {
     "": "not reviewed",
     "synthetic": "confirmed synthetic",
@@ -109,7 +110,7 @@ class Query:
     max_score: float | None = None
     since: float | None = None
     until: float | None = None
-    search: str = ""  # In the name or the metadata.
+    search: str = ""  # In the name, the metadata or the transcript.
     marks: Sequence[Mark] = ()
     order: Order = "arrived"
     descending: bool = False

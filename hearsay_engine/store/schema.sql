@@ -132,6 +132,19 @@ CREATE TABLE reviews (                  -- Never edited.
 );
 CREATE INDEX reviews_recording ON reviews (recording_id);
 
+CREATE TABLE transcripts (
+    recording_id INTEGER PRIMARY KEY REFERENCES recordings,
+    wanted INTEGER NOT NULL,            -- 0, or how urgently one is to be made.
+    cause TEXT NOT NULL DEFAULT '',     -- Why it waits, or was not made.
+    folded TEXT NOT NULL DEFAULT '',    -- The text, for searching.
+    model TEXT NOT NULL DEFAULT '',     -- Empty until one has been made.
+    words TEXT NOT NULL DEFAULT '[]'
+);
+CREATE INDEX transcripts_wanted ON transcripts (wanted DESC, recording_id) WHERE wanted > 0;
+CREATE TRIGGER transcript_goes AFTER DELETE ON recordings BEGIN
+    DELETE FROM transcripts WHERE recording_id = old.id;
+END;
+
 -- Sightings whose verdict the daemon has yet to hold against its rules.
 CREATE TABLE news (sighting_id INTEGER PRIMARY KEY);
 CREATE TABLE actions (

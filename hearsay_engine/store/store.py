@@ -23,6 +23,7 @@ from hearsay_engine.store.reviews import Reviews
 from hearsay_engine.store.runs import Runs
 from hearsay_engine.store.sightings import Sightings
 from hearsay_engine.store.summary import Summary, summarise
+from hearsay_engine.store.transcripts import Transcripts
 from hearsay_engine.store.voices import Voices
 
 
@@ -134,6 +135,7 @@ class Store(Listing):
         self.reviews, self.actions, self.audit = Reviews(db), Actions(db), Audit(db)
         self.erasure, self.kept, self.report_files = Erasure(db), Kept(db), ReportFiles(db)
         self.voices = Voices(db)
+        self.transcripts = Transcripts(db)
 
 
 def _lies_unchanged(entry: Entry) -> bool:

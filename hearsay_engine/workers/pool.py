@@ -1,14 +1,10 @@
 """Local scoring processes, so that a crash or a hang costs one file."""
 
-import os
-import signal
-import subprocess
-import sys
-from multiprocessing.connection import Connection, Pipe
 from queue import LifoQueue
 
 from hearsay_engine.errors import HearsayError, ModelError, ServiceError, WorkerLostError
 from hearsay_engine.report import Report
+from hearsay_engine.workers.child import Child
 from hearsay_engine.workers.jobs import Job, OnProgress, Setup
 
 _START_S = 120
@@ -21,28 +17,19 @@ _ENVIRONMENT = {
 }
 
 
-class Worker:
+class Worker(Child):
     """Started on first use, and again after it dies."""
 
     def __init__(self, setup: Setup) -> None:
+        super().__init__("hearsay_engine.workers.worker", "scoring", _ENVIRONMENT)
         self._setup = setup
-        self._process: subprocess.Popen[bytes] | None = None
-        self._pipe: Connection
 
     def start(self) -> None:
-        if self._process and self._process.poll() is None:
+        if self.alive:
             return
-        self._pipe, theirs = Pipe()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "hearsay_engine.workers.worker", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                env=os.environ | _ENVIRONMENT,
-            )
+        self.spawn()
         try:
-            model = self._ask(self._setup, max(_START_S, self._setup.config.limits.stall_s))
+            model = self.ask(self._setup, max(_START_S, self._setup.config.limits.stall_s))
         except HearsayError as error:
             self.kill()  # Not the fault of any file, so no file's attempts are used up.
             raise ModelError(f"Scoring cannot start: {error}") from error
@@ -56,35 +43,12 @@ class Worker:
     def score(self, job: Job, on_progress: OnProgress | None) -> Report:
         self.start()
         try:
-            report = self._ask(job, self._setup.config.limits.stall_s, on_progress)
+            report = self.ask(job, self._setup.config.limits.stall_s, on_progress)
         except WorkerLostError:
             self.kill()
             raise
         assert isinstance(report, Report)
         return report
-
-    def kill(self) -> None:
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-
-    def _ask(self, message: object, patience_s: float, on_progress: OnProgress | None = None) -> object:
-        assert self._process
-        try:
-            self._pipe.send(message)
-            while self._pipe.poll(patience_s):
-                answer = self._pipe.recv()
-                if isinstance(answer, HearsayError):
-                    raise answer
-                if not isinstance(answer, float | None):
-                    return answer
-                if on_progress:
-                    on_progress(answer)
-        except (EOFError, OSError):
-            code = self._process.wait()
-            how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
-            raise WorkerLostError(f"the scoring process crashed ({how}).") from None
-        raise WorkerLostError(f"the scoring process hung for {patience_s:g} s (limits.stall_s).")
 
 
 class Pool:

@@ -1,16 +1,12 @@
 """A scoring process. It receives a setup, then jobs, and answers each with progress and a report."""
 
-import os
 import resource
-import signal
-import sys
-import threading
-import time
 from functools import partial
 from multiprocessing.connection import Connection
 
 from hearsay_engine.errors import HearsayError, TooLongError, WorkerLostError
 from hearsay_engine.scoring.engine import Engine
+from hearsay_engine.workers.child import answer_parent
 from hearsay_engine.workers.jobs import Job, Setup
 
 
@@ -46,17 +42,5 @@ def _progress(parent: Connection, job: Job, done_s: float, total_s: float | None
     parent.send(min(1.0, done_s / total_s) if total_s else None)
 
 
-def _exit_when_orphaned(parent_pid: int) -> None:
-    while os.getppid() == parent_pid:
-        time.sleep(1)
-    os._exit(1)
-
-
 if __name__ == "__main__":
-    for ignored in (signal.SIGINT, signal.SIGHUP):  # These are for the parent to act on.
-        signal.signal(ignored, signal.SIG_IGN)
-    threading.Thread(target=_exit_when_orphaned, args=[os.getppid()], daemon=True).start()
-    try:
-        serve(Connection(int(sys.argv[1])))
-    except (EOFError, ConnectionError):
-        os._exit(0)
+    answer_parent(serve)

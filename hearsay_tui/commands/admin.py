@@ -16,6 +16,7 @@ class Fetchable(StrEnum):
     ENCODER = "encoder"
     ECAPA = "ecapa"
     SECOND_OPINION = "second_opinion"
+    WORDS = "words"
 
 
 def weights(
@@ -29,12 +30,15 @@ def weights(
     """Fetch third-party weights, and verify those already here."""
     from hearsay_engine.models.cards import Models
     from hearsay_engine.models.weights import ECAPA, Weights
+    from hearsay_engine.words.installing import install
 
     settings = options.settings(context)
     store = Weights(settings.weights_dir)
     if what is Fetchable.ENCODER:
         for spec in Models(settings.models_dir).encoders:
             store.encoder(spec, settings.device, origin)
+    elif what is Fetchable.WORDS:
+        install(settings, origin)
     else:
         store.install(ECAPA if what is Fetchable.ECAPA else settings.second_opinion.model, origin)
     for folder in store.installed():
