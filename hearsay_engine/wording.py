@@ -4,8 +4,20 @@ import os
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+_MOST_DECIMALS = 3
 _ESCAPED = {"Cc", "Cs", "Zl", "Zp"}
 _BIDI_OVERRIDES = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
+# The names that a report uses, and the words that a sentence does.
+HEARD_CONDITIONS = {
+    "narrowband": "a telephone's band",
+    "reverberant": "reverberation",
+    "music": "music",
+    "noisy": "noise",
+    "suppressed": "noise suppression",
+    "echo": "an echo",
+    "retimed": "a changed tempo",
+    "dropouts": "dropouts",
+}
 
 
 def clock(seconds: float, decimals: int = 0) -> str:
@@ -35,6 +47,21 @@ def listed(items: Iterable[str], most: int | None = None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def percent(probability: float) -> str:
+    """Never '0%' or '100%', which no detector can claim."""
+    if not 0.01 <= probability <= 0.99:
+        return "under 1%" if probability < 0.5 else "over 99%"
+    return f"{probability:.0%}"
+
+
+def short_of(value: float, bar: float, decimals: int = 1) -> tuple[str, str]:
+    """A value and the bar that it did not pass, with as many decimals as show that it did not."""
+    while decimals < _MOST_DECIMALS and round(value, decimals) >= round(bar, decimals):
+        decimals += 1
+    value = min(value, round(bar, decimals) - 10**-decimals)
+    return f"{value:z.{decimals}f}", f"{bar:z.{decimals}f}"
 
 
 def plain(text: str | os.PathLike[str]) -> str:

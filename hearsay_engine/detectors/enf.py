@@ -9,7 +9,7 @@ from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.spectrum import decibels, hann, power
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
-from hearsay_engine.wording import counted
+from hearsay_engine.wording import counted, short_of
 
 FRAME_S = 2
 LINES = ((50, 1), (50, 2), (50, 3), (60, 1), (60, 2), (60, 3))  # Mains frequency, and harmonic.
@@ -60,9 +60,10 @@ class Enf(Detector[Samples]):
         # Chance peaks average out, so more frames need less height.
         needed_db = rules.hum_prominence_db + rules.hum_short_db / np.sqrt(len(hz))
         if prominence_db < needed_db:
+            height, needed = short_of(prominence_db, needed_db)
             return Finding(
                 f"No steady mains hum: the strongest line, at {mains_hz * harmonic} Hz, stands "
-                f"{prominence_db:.0f} dB over its neighbours, and hum would need {needed_db:.0f}.",
+                f"{height} dB over its neighbours, and hum would need {needed} dB.",
                 features,
             )
         present = heights_db >= rules.hum_prominence_db

@@ -45,10 +45,13 @@ class SecondOpinion(Detector[float]):
     def conclude(self, heard: Heard[float], source: Source) -> Finding:
         margin = float(np.mean([value for _, value in heard]))
         span, highest = max(heard, key=lambda item: item[1])
-        peak = f", highest from {moment(span.start_s, span.channel, source, 0)}" * (len(heard) > 1)
+        peak = ""
+        if len(heard) > 1:
+            peak = f", highest from {moment(span.start_s, span.channel, source, 0)}"
+        leaning = "neither way" if round(margin, 1) == 0 else "synthetic" if margin > 0 else "real"
         return Finding(
-            f"{self._name} leans {'synthetic' if margin > 0 else 'real'}, with a mean margin of "
-            f"{margin:+.1f} over {counted(len(heard), 'window')}{peak}.",
+            f"{self._name} leans {leaning}, with a mean margin of "
+            f"{margin:+z.1f} over {counted(len(heard), 'window')}{peak}.",
             {"margin": margin, "highest_margin": highest, "windows": len(heard)},
             float(sigmoid(margin)),
         )

@@ -10,7 +10,7 @@ from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.prepare import rms
 from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
-from hearsay_engine.wording import counted, listed
+from hearsay_engine.wording import counted, listed, short_of
 
 _ORDER = 48
 _MS = RATE // 1000
@@ -53,13 +53,15 @@ class Splice(Detector[Marks]):
         highest = max(marks.highest_ratio for _, marks in heard)
         features = {"clicks": len(clicks), "dc_jumps": len(jumps), "highest_click_ratio": highest}
         if not clicks and not jumps:
+            sharpest, needed = short_of(highest, self.context.rules.evidence.click_ratio)
             return Finding(
-                f"No clicks or DC jumps: the sharpest sample is {highest:.1f} times its surroundings.",
+                f"No clicks or DC jumps: the sharpest sample is {sharpest} times its surroundings, "
+                f"and a click would need {needed}.",
                 features,
             )
         parts = []
         for key, noun, size, marks in (
-            ("click", "click", "{:.0f} times its surroundings", clicks),
+            ("click", "click", "{:.1f} times its surroundings", clicks),
             ("dc_jump", "DC jump", "{:.1%} of the RMS level", jumps),
         ):
             if marks:

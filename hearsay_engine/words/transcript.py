@@ -9,7 +9,8 @@ from typing import NamedTuple
 from hearsay_engine.report import Report, Segment, Stretch
 
 _PAUSE_S = 1.0  # A longer one starts a new line.
-_LONGEST_LINE_S = 12.0  # After this, the next sentence does too.
+_LINE_S = 4.0  # After this, the next sentence does too.
+_LONGEST_LINE_S = 20.0
 _SENTENCE_ENDS = (".", "?", "!", "。", "？", "！", "؟")  # noqa: RUF001
 
 
@@ -97,9 +98,8 @@ def _phrases(words: list[Word]) -> list[list[Word]]:
     phrases = [[words[0]]]
     for word in words[1:]:
         first, last = phrases[-1][0], phrases[-1][-1]
-        over_s = last.end_s - first.start_s - _LONGEST_LINE_S
-        full = over_s > (0 if last.text.endswith(_SENTENCE_ENDS) else _LONGEST_LINE_S)
-        if full or word.start_s - last.end_s > _PAUSE_S:
+        full_s = _LINE_S if last.text.endswith(_SENTENCE_ENDS) else _LONGEST_LINE_S
+        if last.end_s - first.start_s > full_s or word.start_s - last.end_s > _PAUSE_S:
             phrases.append([])
         phrases[-1].append(word)
     return phrases
