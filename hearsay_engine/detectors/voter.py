@@ -15,6 +15,7 @@ from hearsay_engine.detectors.contract import Detector, Finding, Heard
 from hearsay_engine.errors import InvalidResultError, NotInstalledError
 from hearsay_engine.fusion.judge import Fusion
 from hearsay_engine.fusion.logistic import Floats
+from hearsay_engine.wording import percent
 
 if TYPE_CHECKING:
     from hearsay_engine.fitting.bench import Bench
@@ -86,10 +87,3 @@ def ratios(fusion: Fusion, votes: dict[str, Heard[Vote[D]]]) -> Floats:
 def conditions_of(votes: dict[str, Heard[Vote[D]]]) -> Samples:
     """Shaped (windows, conditions)."""
     return np.array([vote.conditions for _, vote in next(iter(votes.values()))])
-
-
-def percent(probability: float) -> str:
-    """Never '0%' or '100%', which no detector can claim."""
-    if not 0.01 <= probability <= 0.99:
-        return "under 1%" if probability < 0.5 else "over 99%"
-    return f"{probability:.0%}"

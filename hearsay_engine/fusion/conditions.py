@@ -11,18 +11,8 @@ from hearsay_engine.fusion.logistic import sigmoid
 from hearsay_engine.models.cards import Model
 from hearsay_engine.models.encoder import Encoder
 from hearsay_engine.models.weights import EncoderSpec
+from hearsay_engine.wording import HEARD_CONDITIONS
 
-# The names that a report uses, and the words that a sentence does.
-HEARD_CONDITIONS = {
-    "narrowband": "a telephone's band",
-    "reverberant": "reverberation",
-    "music": "music",
-    "noisy": "noise",
-    "suppressed": "noise suppression",
-    "echo": "an echo",
-    "retimed": "a changed tempo",
-    "dropouts": "dropouts",
-}
 NAMED_ABOVE = 0.5
 
 

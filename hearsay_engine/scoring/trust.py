@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from hearsay_engine.fusion.conditions import HEARD_CONDITIONS
-from hearsay_engine.wording import listed
+from hearsay_engine.wording import HEARD_CONDITIONS, listed
 
 WEAK_ABOVE = 0.13  # The share of fakes that pass, from which the verdict says so.
 _SHARES = {

@@ -13,12 +13,12 @@ from hearsay_engine.fitting.folds import Fitted, Folds
 from hearsay_engine.fitting.linear import fit_linear
 from hearsay_engine.fitting.measurements import Arrays
 from hearsay_engine.fusion.calibration import Calibration
-from hearsay_engine.fusion.conditions import HEARD_CONDITIONS
 from hearsay_engine.fusion.logistic import Floats, logit, sigmoid
 from hearsay_engine.fusion.runs import SearchCost, best_run
 from hearsay_engine.labelled import metrics
 from hearsay_engine.models.cards import Model
 from hearsay_engine.settings.rules import Rules
+from hearsay_engine.wording import HEARD_CONDITIONS
 
 LONG_FALSE_ALARMS = 0.015  # The most that all-real recordings of 1 to 10 minutes may be flagged.
 _RECORDINGS = 1000
