@@ -149,8 +149,10 @@ def _fill_from_array(planes: np.ndarray[Any, Any], rate_hz: int, track: Track) -
 
 
 def _counted(chunks: Iterator[Samples], source: Source) -> Iterator[Samples]:
+    count = 0
     for chunk in chunks:
-        source.decoded_s += chunk.shape[1] / RATE
+        count += chunk.shape[1]
+        source.decoded_s = count / RATE
         yield chunk
     if not source.decoded_s:
         raise AudioError("The file holds no sound that can be decoded.")

@@ -12,6 +12,7 @@ from hearsay_engine.audio.source import Loss
 from hearsay_engine.errors import AudioError
 
 _MAX_AMPLITUDE = 1e10  # Garbage floats beyond this would overflow float32 once squared.
+_PIECE_S = 0.5  # Handling each frame costs more than decoding it. A longer piece would delay a live call.
 _LAG_S = 60  # A track this far behind the others has fallen silent. Waiting for it would fill the memory.
 
 
@@ -32,17 +33,16 @@ class Track:
         self._resampler = av.AudioResampler()
 
     def add(self, frame: av.AudioFrame) -> None:
-        """Frames are resampled a second at a time: handling each costs more than decoding it."""
         layout = frame.layout
         if (kind := (frame.format.name, layout, frame.sample_rate)) != self._kind:
             self.flush()  # Joined recordings can change rate or layout midway.
             fitting = layout if layout.nb_channels <= self.channels else f"{self.channels}c"
-            self._kind, self._resampler = kind, av.AudioResampler("flt", fitting, RATE, RATE)
+            self._kind, self._resampler = kind, av.AudioResampler("flt", fitting, RATE)
         frame.pts = None
         self._waiting.write(frame)
         self.end_s += frame.samples / frame.sample_rate
         self.has_sound = True
-        if self._waiting.samples >= frame.sample_rate:
+        if self._waiting.samples >= _PIECE_S * frame.sample_rate:
             self._resample(self._waiting.read())
 
     def wait_until(self, time_s: float) -> None:
@@ -90,14 +90,14 @@ class Track:
 
 
 def side_by_side(tracks: list[Track], filling: Iterable[Track]) -> Iterator[Samples]:
-    """A second of every channel at a time. `filling` adds to a track at each step, and yields it."""
+    """Up to a second of every channel at a time. `filling` adds to a track at each step, and yields it."""
     for filled in filling:
-        if filled.ready >= RATE:
+        if filled.ready:
             for track in tracks:
                 if track.end_s < filled.end_s - _LAG_S - 1:
                     track.wait_until(filled.end_s - _LAG_S)
-            while all(track.ready >= RATE for track in tracks):
-                yield np.concatenate([track.take(RATE) for track in tracks])
+            while ready := min(track.ready for track in tracks):
+                yield np.concatenate([track.take(min(ready, RATE)) for track in tracks])
     for track in tracks:
         track.flush()
     if not any(track.has_sound for track in tracks):

@@ -1,100 +1,130 @@
-"""Cuts a stream into clips of a few seconds: per distinct channel, at pauses, speech kept apart."""
+"""Cuts a stream into clips of a few seconds: per distinct channel, at pauses, speech kept apart.
+
+Each cut is made as soon as it is sure, so that a call can be judged while it runs. The stream is
+taken in fixed steps, so the cuts do not depend on how it arrives.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
 from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.audio.channels import Channels
 from hearsay_engine.audio.clip import Clip, Span
 
 FRAME = 512  # The voice detector answers once for this many samples.
 FRAME_S = FRAME / RATE
-BLOCK_S = 60  # Memory holds one block, and channels are compared afresh in each.
-SHORTEST_BLOCK_S = 15
+BLOCK_S = 60  # So much at a time keeps threads, or a GPU, busy.
 WHOLE_S = 5.2  # Up to this, a stretch is one window. The models learned from clips of up to 4 s.
 CUT_RANGE_S = (2.6, 4.5)  # A longer stretch is cut at its quietest point in this range.
 SHORTEST_TAIL_S = 2.0
 VOICE_PROBABILITY = 0.3  # Generous: the gate decides, this only places the cuts.
 MARGIN_S = 0.3  # Silero is late on soft onsets.
 PAUSE_S = 1.0  # Shorter gaps between margins stay inside their stretch of speech.
-SAME_AUDIO = 0.9  # Channels that correlate more than this, in either phase, are one recording.
-PREFER_FIRST = 0.5  # Among those, the first with this share of the loudest one's power is scored.
+_STEP = 16 * FRAME
+_FIRST_STEP = 163 * FRAME  # Just over `WHOLE_S`, so that a short recording is taken in one piece.
 
 Window = tuple[Span, Clip]
 
 
-def windows(chunks: Iterable[Samples], find_voice: Callable[[Samples], Samples]) -> Iterator[list[Window]]:
-    """The windows of each block. Every sample of a distinct channel lies in exactly one."""
-    offset = 0
-    for block in _blocks(chunks):
-        found = []
-        for channel in distinct_channels(block):
-            samples = block[channel]
-            voice = find_voice(samples)
-            for first, last in pairwise(_cuts(samples, voice)):
-                clip = Clip(samples[first * FRAME : last * FRAME], voice[first:last])
-                start = offset + first * FRAME
-                found.append((Span(start / RATE, (start + len(clip.samples)) / RATE, channel), clip))
-        offset += block.shape[1]
+class Voice(Protocol):
+    def following(self) -> Callable[[Samples], Samples]:
+        """Gives the probability of voice in each frame, for one piece of a channel after another."""
+
+
+def windows(chunks: Iterable[Samples], voice: Voice, block_s: float = BLOCK_S) -> Iterator[list[Window]]:
+    """Every sample of a distinct channel lies in exactly one. They come `block_s` of sound at a time."""
+    channels, cutters = Channels(_FIRST_STEP), dict[int, _Cutter]()
+    found: list[Window] = []
+    given_at = 0
+    for step in _steps(chunks):
+        pieces = channels.take(step)
+        for channel in sorted(cutters.keys() - pieces.keys()):
+            found += cutters.pop(channel).finish()
+        for channel, samples in pieces.items():
+            if channel not in cutters:
+                cutters[channel] = _Cutter(channel, channels.reached - len(samples), voice.following())
+            found += cutters[channel].add(samples)
+        if found and channels.reached - given_at >= block_s * RATE:
+            yield found
+            found, given_at = [], channels.reached
+    if found := found + [window for channel in sorted(cutters) for window in cutters[channel].finish()]:
         yield found
 
 
-def distinct_channels(block: Samples) -> list[int]:
-    """One channel for each different signal. None are mixed: opposite phases would cancel."""
-    if len(block) == 1:
-        return [0]
-    covariance = np.cov(block, bias=True)
-    energy = covariance.diagonal()
-    same = np.abs(covariance) >= SAME_AUDIO * np.sqrt(np.outer(energy, energy))
-    chosen, left = [], np.ones(len(block), bool)
-    for loudest in np.argsort(-energy, kind="stable"):
-        if left[loudest]:
-            copies = left & same[loudest]
-            chosen.append(int(np.argmax(copies & (energy >= PREFER_FIRST * energy[loudest]))))
-            left &= ~copies
-    return sorted(chosen)
-
-
-def _blocks(chunks: Iterable[Samples]) -> Iterator[Samples]:
+def _steps(chunks: Iterable[Samples]) -> Iterator[Samples]:
     held: list[Samples] = []
-    length = 0
+    length, wanted = 0, _FIRST_STEP
     for chunk in chunks:
         held.append(chunk)
         length += chunk.shape[1]
-        if length >= (BLOCK_S + SHORTEST_BLOCK_S) * RATE:
-            block, rest = np.split(np.concatenate(held, axis=1), [BLOCK_S * RATE], axis=1)
+        if length >= wanted:
+            rest = np.concatenate(held, axis=1)
+            while rest.shape[1] >= wanted:
+                yield np.ascontiguousarray(rest[:, :wanted])
+                rest, wanted = rest[:, wanted:], _STEP
             held, length = [rest], rest.shape[1]
-            yield np.ascontiguousarray(block)
     if length:
         yield np.ascontiguousarray(np.concatenate(held, axis=1))
 
 
-def _cuts(samples: Samples, voice: Samples) -> list[int]:
-    """Window edges, in Silero's frames."""
-    if len(voice) <= _frames(WHOLE_S):
-        return [0, len(voice)]
-    energy = np.pad(samples, (0, -len(samples) % FRAME), mode="edge").reshape(-1, FRAME).var(axis=1)
-    energy = np.convolve(energy, [0.5, 1, 1, 0.5], mode="same")
-    cuts = [0]
-    for end in _stretch_ends(voice):
-        while end - cuts[-1] > _frames(WHOLE_S):
-            low = cuts[-1] + _frames(CUT_RANGE_S[0])
-            high = min(cuts[-1] + _frames(CUT_RANGE_S[1]), end - _frames(SHORTEST_TAIL_S))
-            cuts.append(high - int(energy[high:low:-1].argmin()))  # Ties go to the longer window.
-        cuts.append(end)
-    return cuts
+class _Cutter:
+    """Holds what one channel has had since its last cut."""
+
+    def __init__(self, channel: int, start: int, find_voice: Callable[[Samples], Samples]) -> None:
+        self._channel, self._start, self._find_voice = channel, start, find_voice
+        self._samples = self._voice = np.zeros(0, np.float32)
+
+    def add(self, samples: Samples) -> list[Window]:
+        self._samples = np.concatenate([self._samples, samples])
+        self._voice = np.concatenate([self._voice, self._find_voice(samples)])
+        found = []
+        # Nothing is cut from a recording that may yet prove short enough to be one window.
+        while (self._start or len(self._samples) > WHOLE_S * RATE) and (at := self._next_cut(ended=False)):
+            found.append(self._cut(at))
+        return found
+
+    def finish(self) -> list[Window]:
+        if not self._start and len(self._samples) <= WHOLE_S * RATE:
+            return [self._cut(len(self._voice))]
+        found = []
+        while at := self._next_cut(ended=True):
+            found.append(self._cut(at))
+        return found
+
+    def _cut(self, frame: int) -> Window:
+        samples, self._samples = np.split(self._samples, [frame * FRAME])
+        voice, self._voice = np.split(self._voice, [frame])
+        start, self._start = self._start, self._start + len(samples)
+        return Span(start / RATE, self._start / RATE, self._channel), Clip(samples.copy(), voice.copy())
+
+    def _next_cut(self, *, ended: bool) -> int:
+        """In frames; 0 if it depends on what is still to come."""
+        end, sure = _stretch_end(self._voice, ended)
+        if end <= _frames(WHOLE_S):
+            return end if sure else 0
+        low, high = map(_frames, CUT_RANGE_S)
+        latest = end - _frames(SHORTEST_TAIL_S)
+        high = min(high, latest) if sure else high
+        energy = self._samples[: (high + 3) * FRAME].reshape(-1, FRAME).var(axis=1)
+        energy = np.convolve(energy, [0.5, 1, 1, 0.5], mode="same")
+        quietest = high - int(energy[high:low:-1].argmin())  # Ties go to the longer window.
+        return quietest if quietest <= latest else 0
 
 
-def _stretch_ends(voice: Samples) -> list[int]:
-    """Where speech gives way to anything else, or the reverse; then the end."""
-    voiced = np.flatnonzero(voice > VOICE_PROBABILITY)
-    if not voiced.size:
-        return [len(voice)]
+def _stretch_end(voice: Samples, ended: bool) -> tuple[int, bool]:
+    """Where speech first gives way to anything else, or the reverse. If not sure, it is no earlier."""
     margin, pause = _frames(MARGIN_S), _frames(PAUSE_S)
-    gaps = np.flatnonzero(np.diff(voiced) > pause + 2 * margin)
-    edges = [*(voiced[np.r_[0, gaps + 1]] - margin), *(voiced[np.r_[gaps, -1]] + 1 + margin)]
-    return [*sorted(int(edge) for edge in edges if pause <= edge <= len(voice) - pause), len(voice)]
+    voiced = np.flatnonzero(voice > VOICE_PROBABILITY)
+    edges = []
+    if voiced.size:
+        gaps = np.flatnonzero(np.diff(voiced) > pause + 2 * margin)
+        edges = [*(voiced[np.r_[0, gaps + 1]] - margin), *(voiced[np.r_[gaps, -1]] + 1 + margin)]
+    edge = min((int(edge) for edge in edges if edge >= pause), default=len(voice))
+    if ended:
+        return edge if edge <= len(voice) - pause else len(voice), True
+    return min(edge, len(voice) if voiced.size else len(voice) - margin), edge <= len(voice) - pause - margin
 
 
 def _frames(seconds: float) -> int:
