@@ -1,9 +1,10 @@
 """The one decode path: every track of every part of a file, at 16 kHz in float32, streamed."""
 
+import io
 import os
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO, TYPE_CHECKING, Any
 
 import av
@@ -16,14 +17,19 @@ from hearsay_engine.archives.kinds import HEAD_BYTES, packing
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.demux import Demuxed
 from hearsay_engine.audio.extent import Extent
-from hearsay_engine.audio.formats import headerless, why_unreadable
-from hearsay_engine.audio.parts import SLACK_BYTES, Part, hides_another, split
+from hearsay_engine.audio.formats import NO_HEADER, headerless, why_unreadable
+from hearsay_engine.audio.parts import SLACK_BYTES, Part, family_of, hides_another, split
 from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.track import Track, finite, side_by_side
 from hearsay_engine.errors import AudioError
 
 if TYPE_CHECKING:
+    from hearsay_engine.audio.arriving import Arriving
     from hearsay_engine.audio.silk import Silk
+
+_HEAD_BYTES = 512
+# By default FFmpeg would wait for five seconds of sound, or for a megabyte, before giving any.
+_SOON = {"analyzeduration": "500000", "max_probe_packets": "1", "formatprobesize": "65536"}
 
 
 @dataclass
@@ -53,8 +59,37 @@ def open_stream(file: IO[bytes], name: str | None = None) -> Iterator[Stream]:
         yield Stream(source, _counted(side_by_side(list(tracks.values()), filling), source))
 
 
+@contextmanager
+def open_arriving(file: "Arriving", name: str) -> Iterator[Stream]:
+    """The same for bytes that are still coming, as far as their first part goes."""
+    head = Extent(io.BytesIO(data := file.peek(_HEAD_BYTES)), 0, len(data))
+    part = headerless(name, head) or Part(head, family_of(head))
+    file.has_header = bool(part.family or part.demuxer)
+    wav = {"ignore_length": "1"} if part.family == "wav" else {}  # Its writer does not know that yet.
+    if part.prefix:
+        file.unread(part.prefix)
+    try:
+        reader = Demuxed(replace(part, options=part.options | _SOON | wav), file)
+    except AudioError:
+        raise AudioError(why_unreadable(name, part) or NO_HEADER) from None
+    with closing(reader):
+        source, file.has_header = reader.describe(), True
+        source.tracks, source.channels = reader.channels, sum(reader.channels.values())
+        tracks = {number: Track(channels) for number, channels in source.tracks.items()}
+        with closing(reader.fill(tracks, 0)) as filling:
+            yield Stream(source, _counted(side_by_side(list(tracks.values()), filling), source))
+
+
 def array_stream(array: ArrayLike, rate_hz: int = RATE) -> Stream:
     """Treat samples, shaped (time,), (channels, time) or (time, channels), as a recording."""
+    planes = planes_of(array, rate_hz)
+    source = Source(rate_hz=rate_hz, channels=len(planes), length_s=planes.shape[1] / rate_hz)
+    track = Track(len(planes))
+    return Stream(source, _counted(side_by_side([track], _fill_from_array(planes, rate_hz, track)), source))
+
+
+def planes_of(array: ArrayLike, rate_hz: int, channels: int | None = None) -> np.ndarray[Any, Any]:
+    """Shaped (channels, time). Unless their number is known, the channels are the shorter axis."""
     samples = np.atleast_2d(np.asarray(array))
     if samples.ndim != 2 or samples.dtype.kind not in "fiu":
         raise AudioError("Samples must be real numbers shaped (time,) or (channels, time).")
@@ -62,10 +97,18 @@ def array_stream(array: ArrayLike, rate_hz: int = RATE) -> Stream:
         raise AudioError("The array is empty.")
     if not 1000 <= rate_hz <= 768_000:
         raise AudioError(f"A sample rate of {rate_hz} Hz is outside 1,000 to 768,000.")
-    planes = samples.T if samples.shape[0] > samples.shape[1] else samples
-    source = Source(rate_hz=rate_hz, channels=len(planes), length_s=planes.shape[1] / rate_hz)
-    track = Track(len(planes))
-    return Stream(source, _counted(side_by_side([track], _fill_from_array(planes, rate_hz, track)), source))
+    planes = samples if len(samples) in (channels, min(samples.shape)) else samples.T
+    planes = samples.T if len(planes) != channels and samples.shape[1] == channels else planes
+    if len(planes) > 64:
+        raise AudioError(f"The array has {len(planes)} channels; FFmpeg takes 64 at most.")
+    return planes
+
+
+def unit_floats(planes: np.ndarray[Any, Any]) -> Samples:
+    floats: Samples = finite(planes).astype(np.float32)
+    if planes.dtype.kind in "iu":
+        floats /= np.iinfo(planes.dtype).max
+    return floats
 
 
 def decode_mono(file: IO[bytes] | str | os.PathLike[str]) -> Samples:
@@ -134,12 +177,8 @@ def _fill(first: "Demuxed | Silk", tracks: dict[int, Track], source: Source) -> 
 
 
 def _fill_from_array(planes: np.ndarray[Any, Any], rate_hz: int, track: Track) -> Iterator[Track]:
-    if len(planes) > 64:
-        raise AudioError(f"The array has {len(planes)} channels; FFmpeg takes 64 at most.")
     for start in range(0, planes.shape[1], rate_hz):
-        part = finite(planes[:, start : start + rate_hz]).astype(np.float32)
-        if planes.dtype.kind in "iu":
-            part /= np.iinfo(planes.dtype).max
+        part = unit_floats(planes[:, start : start + rate_hz])
         frame = av.AudioFrame.from_ndarray(
             part.T.reshape(1, -1).copy(), format="flt", layout=f"{len(planes)} channels"
         )

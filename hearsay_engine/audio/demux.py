@@ -1,7 +1,8 @@
 """One part of a file through FFmpeg: its tracks, their timing, and what was lost of them."""
 
+import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import suppress
 from typing import Any, cast
 
@@ -26,8 +27,10 @@ _AMR_PAUSES = {"amr_nb": {8, 15}, "amr_wb": {9, 14, 15}}  # Frame types that a p
 
 
 class Demuxed:
-    def __init__(self, part: Part) -> None:
-        self._part = part
+    """With `arriving`, it reads that once, in order, in place of the part's own bytes."""
+
+    def __init__(self, part: Part, arriving: io.RawIOBase | None = None) -> None:
+        self._part, self._arriving = part, arriving
         self.read_to = 0  # The end of the last packet, in the part's bytes.
         self._container = self._open()
         self._format = Timing(self._container).format
@@ -77,7 +80,7 @@ class Demuxed:
                 timing.see(packet)
         return max(float(ticks * (audio.time_base or 0)), timing.reached_s)
 
-    def fill(self, tracks: Mapping[int, Track], start_s: float) -> Iterator[Track]:
+    def fill(self, tracks: Mapping[int, Track], start_s: float) -> Generator[Track, None, None]:
         """Decodes into `tracks`, from `start_s` on their clock, and yields each after adding to it."""
         by_index = {stream.index: tracks[number] for number, stream in self._streams.items()}
         timing, broken = Timing(self._container, start_s), False
@@ -140,7 +143,7 @@ class Demuxed:
         part = self._part
         options = _NO_PROTOCOLS | part.options
         try:
-            file = part.extent.open(part.prefix)
+            file = self._arriving or part.extent.open(part.prefix)
             opened = av.open(file, "r", format=part.demuxer, container_options=options, **_ANY_TAGS)
             return cast(InputContainer, opened)
         except (av.FFmpegError, OSError) as error:

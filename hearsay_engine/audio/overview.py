@@ -54,7 +54,7 @@ def chunks_of(report: Report) -> Iterator[tuple[int, Samples]]:
         raise AudioError("The file could not be decoded.")
     try:
         with open_recording(report.path) as file:
-            if digest_of(file) != report.sha256:
+            if not report.provisional and digest_of(file) != report.sha256:
                 raise AudioError("The file has changed since it was scored.")
             with open_stream(file, report.path) as stream:
                 offset = 0

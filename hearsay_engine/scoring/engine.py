@@ -1,38 +1,31 @@
 """The library's front door: a path or an array in, a report out."""
 
-import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import tempfile
+import time
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from hearsay_engine.archives import open_recording
-from hearsay_engine.audio import RATE, Samples
-from hearsay_engine.audio.decode import Stream, array_stream, open_stream
-from hearsay_engine.audio.windows import windows
+from hearsay_engine.archives import open_regular
+from hearsay_engine.audio import RATE
+from hearsay_engine.audio.arriving import Arriving, as_bytes, growth_of
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector
 from hearsay_engine.detectors.loading import detector_class
-from hearsay_engine.errors import AudioError
-from hearsay_engine.files import digest_of
+from hearsay_engine.errors import AudioError, LimitError
 from hearsay_engine.fusion import defaults
 from hearsay_engine.models.voice import VoiceDetector
 from hearsay_engine.registry import DETECTORS, GATE, PROVENANCE, check_names
-from hearsay_engine.report import VERSION, Report
-from hearsay_engine.scoring.caveats import with_caveats
-from hearsay_engine.scoring.decision import decide
-from hearsay_engine.scoring.hearing import Hearing
+from hearsay_engine.report import Report
+from hearsay_engine.scoring.measured import Measured
+from hearsay_engine.scoring.run import Progress, Run
 from hearsay_engine.settings.config import Config, load_config
 from hearsay_engine.settings.rules import Rules, load_rules
-from hearsay_engine.wording import clock
-
-# Seconds scored so far, and the length in the header if there is one. It may raise, to stop.
-Progress = Callable[[float, float | None], None]
 
 
 class Engine:
@@ -65,23 +58,52 @@ class Engine:
         detectors: Iterable[str] | None = None,
         progress: Progress | None = None,
         threads: int | None = None,
+        found_at: str | None = None,
+        measured: Measured | None = None,
     ) -> Report:
         """Score a file, or samples at `sample_rate`, shaped (time,) or with a channel axis.
 
         `speech_gate` runs whatever `detectors` are named. A long recording uses `threads` cores.
+        `found_at` is the path by which rules know a copy.
         """
-        names = check_names([GATE, *check_names(self._chosen(detectors))])
         path = os.fspath(audio) if isinstance(audio, str | os.PathLike) else None
-        run = _Run(self, path, names, progress or (lambda *_: None), threads or self.config.workers)
-        try:
-            # Our threads and processes already fill the cores; BLAS's own would fight them.
-            with self._blas.limit(limits=1, user_api="blas"):
-                return run.array(audio, sample_rate) if path is None else run.file(path)
-        except AudioError as error:
-            return defaults.failure(path, str(error), self.model, run.sha256)
-        except OSError as error:
-            cause = f"The file cannot be read: {error.strerror}."
-            return defaults.failure(path, cause, self.model, run.sha256)
+        run = replace(self.run(path, detectors, measured), progress=progress, found_at=found_at or path)
+        run.threads = threads or run.threads
+        whole = partial(run.array, audio, sample_rate) if path is None else partial(run.file, path)
+        return self._report(run, whole)
+
+    def listen(
+        self,
+        audio: str | os.PathLike[str] | Iterable[bytes] | Iterable[ArrayLike],
+        *,
+        name: str | None = None,
+        sample_rate: int = RATE,
+        detectors: Iterable[str] | None = None,
+        stop: Callable[[], bool] = bool,
+    ) -> Iterator[Report]:
+        """Provisional reports while a recording arrives, and last the one that `score` would give.
+
+        `audio` is a file that may be growing, or the pieces of a stream: its bytes, or arrays of samples
+        at `sample_rate`. A stream with no header needs a `name` that ends in its format, as `call.ulaw`.
+        A file has ended after `watch.quiet_s` with no write, or once `stop` gives true.
+        """
+        if isinstance(audio, str | os.PathLike):
+            run = self.run(path := os.fspath(audio), detectors, Measured())
+            reports = self._listen_to_file(run, path, stop)
+        else:
+            run = self.run(name, detectors, Measured())
+            reports = self._listen_to_stream(run, as_bytes(audio, sample_rate), name or "-")
+        while (report := self._report(run, reports.__next__)).provisional:
+            yield report
+        reports.close()
+        yield report
+
+    def run(self, path: str | None, detectors: Iterable[str] | None, measured: Measured | None) -> Run:
+        """The steps that `score` and `listen` are made of."""
+        names = check_names([GATE, *check_names(self._chosen(detectors))])
+        return Run(
+            self.context, self.voice, self.detector, names, path, path, None, self.config.workers, measured
+        )
 
     def detector(self, name: str) -> Detector[Any]:
         if name not in self._detectors:
@@ -93,84 +115,47 @@ class Engine:
             return self.config.detectors or DETECTORS
         return [detectors] if isinstance(detectors, str) else detectors
 
+    def _report(self, run: Run, make: Callable[[], Report]) -> Report:
+        try:
+            # Our threads and processes already fill the cores; BLAS's own would fight them.
+            with self._blas.limit(limits=1, user_api="blas"):
+                return make()
+        except AudioError as error:
+            return defaults.failure(run.path, str(error), self.model, run.sha256)
+        except OSError as error:
+            cause = f"The file cannot be read: {error.strerror or error}."
+            return defaults.failure(run.path, cause, self.model, run.sha256)
 
-class _Run:
-    def __init__(
-        self, engine: Engine, path: str | None, names: list[str], progress: Progress, threads: int
-    ) -> None:
-        self.engine, self.path, self.names = engine, path, names
-        self.progress, self.threads = progress, threads
-        self.limits = engine.config.limits
-        self.sha256: str | None = None
+    def _listen_to_file(self, run: Run, path: str, stop: Callable[[], bool]) -> Generator[Report, None, None]:
+        with open_regular(path) as file:
 
-    def file(self, path: str) -> Report:
-        with open_recording(path, self.engine.config.unpacking) as file:
-            if problem := self.limits.size_problem(file.seek(0, os.SEEK_END)):
-                raise AudioError(problem)
-            self.sha256 = digest_of(file)
-            with open_stream(file, path) as stream:
-                return self._report(stream, self.sha256)
+            def go_on(caught_up: bool) -> bool:
+                quiet_s = time.time() - os.fstat(file.fileno()).st_mtime
+                return not stop() and not (caught_up and quiet_s > self.config.watch.quiet_s)
 
-    def array(self, audio: Any, sample_rate: int) -> Report:
-        stream = array_stream(audio, sample_rate)
-        self.sha256 = hashlib.sha256(np.ascontiguousarray(audio).data).hexdigest()
-        return self._report(stream, self.sha256)
+            yield from _to_the_end(run, Arriving(growth_of(file, go_on)), path)
+            yield run.opened(file, path)
 
-    def _report(self, stream: Stream, sha256: str) -> Report:
-        context, source = self.engine.context, stream.source
-        self._check(source.length_s or 0, source.channels)
-        self.progress(0, source.length_s)
-        hearing = Hearing(context, self.names, self.engine.detector)
-        blocks = windows(self._within_limits(stream), self.engine.voice)
-        with ThreadPoolExecutor(self.threads) as pool:
-            block = next(blocks, None)
-            while block:
-                following = pool.submit(next, blocks, None)  # Decoded while this one is heard.
-                if context.config.device != "cpu":
-                    for encoder in context.encoders.values():
-                        encoder.run_together([clip for _, clip in block])
-                source.distinct.update(span.channel for span, _ in block)
-                hearing.hear(block, pool.map if len(block) > 1 else map)
-                self.progress(block[-1][0].end_s, source.length_s)
-                block = following.result()
-        results = hearing.conclude(source)
-        decision = decide(context, hearing, results, source, sha256)
-        report = Report(
-            path=self.path,
-            sha256=sha256,
-            duration_s=round(source.decoded_s, 3),
-            verdict=decision.verdict,
-            score=decision.score,
-            flagged=decision.verdict == "synthetic",
-            model=self.engine.model,
-            detectors=[replace(r, role="evidence") if r.name in decision.silent else r for r in results],
-            stretches=decision.stretches,
-            log10_lr=decision.log10_lr,
-            conditions=decision.conditions,
-            expected=decision.expected,
-            version=VERSION,
-            segments=decision.segments,
-            speakers=decision.speakers,
-            turns=decision.turns,
-            voiceprints=decision.voiceprints,
-            routing_log=decision.log,
-            channel_names=source.channel_names,
-        )
-        return with_caveats(report, source)
+    def _listen_to_stream(
+        self, run: Run, pieces: Iterable[bytes], name: str
+    ) -> Generator[Report, None, None]:
+        with tempfile.TemporaryFile() as copy:  # It has no name, so no crash leaves it behind.
 
-    def _within_limits(self, stream: Stream) -> Iterator[Samples]:
-        for chunk in stream.chunks:
-            self._check(stream.source.decoded_s, len(chunk))
-            yield chunk
+            def copied() -> Iterator[bytes]:
+                for piece in pieces:
+                    copy.write(piece)
+                    run.check_size(copy.tell())
+                    yield piece
 
-    def _check(self, length_s: float, channels: int) -> None:
-        if length_s > self.limits.max_hours * 3600:
-            raise AudioError(
-                f"The recording runs to at least {clock(length_s)}, past the limit of "
-                f"{self.limits.max_hours:g} hours (limits.max_hours)."
-            )
-        if channels > self.limits.max_channels:
-            raise AudioError(
-                f"The recording has {channels} channels, past the limit of "
-                f"{self.limits.max_channels} (limits.max_channels)."
-            )
+            yield from _to_the_end(run, Arriving(copied()), name)
+            yield run.opened(copy, name)
+
+
+def _to_the_end(run: Run, file: Arriving, name: str) -> Iterator[Report]:
+    """What cannot be decoded as it comes, such as most MP4, is waited for."""
+    try:
+        yield from run.follow(file, name)
+    except AudioError as error:
+        if isinstance(error, LimitError) or not (file.ended or file.has_header):
+            raise
+    file.drain()
