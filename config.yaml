@@ -37,10 +37,26 @@ watch:
      ".stversions", ".dropbox.cache", ".sync", ".recycle", "@Recycle", "$RECYCLE.BIN", "lost+found",
      ".snapshot", ".snapshots", "#snapshot", "@Recently-Snapshot", ".zfs", "System Volume Information"]
 
+live:                     # Files that are scored while they grow.
+  enabled: true
+  max_calls: null         # Calls beyond this many get their verdict only when they end. null: ten for each worker.
+  fastest: 4              # A file that gains more seconds of sound than this in a second is a copy, not a call.
+
 metadata:
   names: []               # Patterns that read a file's name, such as "{date}_{caller}_{agent}.*". The first that fits is used.
   columns: []             # Fields that get a column in the dashboard's list, such as [caller, agent].
   sidecar_wait_s: 0       # How long a file's actions wait for a sidecar that has not come yet.
+
+api:                      # The HTTP API. Its address changes only with a restart.
+  enabled: false
+  host: 127.0.0.1         # Any other address lets recordings in from the network: give a certificate too.
+  port: 8750
+  socket: null            # A Unix socket to listen on in place of those, such as /run/hearsay/api.sock.
+  certificate: null       # PEM files, for HTTPS.
+  key: null
+  tokens: {}              # Each client's name, with the digest that `hearsay service token NAME` prints.
+  max_requests: 64        # With this many under way, another gets 429.
+  max_queued: 1000        # So does an upload, with this many files waiting to be scored.
 
 keep_audio: false         # Keep a copy of each synthetic or uncertain recording, to play after its file has gone.
 keep_voiceprints: null    # Keep each speaker's voiceprint, biometric data, for `similar`. false forbids it, and erases them.

@@ -14,7 +14,7 @@ class AudioError(HearsayError):
 
 
 class LimitError(AudioError):
-    """An archive is past a limit, so none of it is read."""
+    """An archive or a recording is past a limit, so no more of it is read."""
 
 
 class ModelError(HearsayError):

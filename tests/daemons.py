@@ -158,7 +158,7 @@ class Site:
             rows = self.rows()
             if self.health.settling or self.sql("SELECT 1 FROM news UNION SELECT 1 FROM unwritten"):
                 return None
-            done = [entry for entry in rows if entry.verdict and entry.waiting is None]
+            done = [entry for entry in rows if entry.run_id and entry.waiting is None]
             return len(done) == len(rows) >= count and self.entries()
 
         return until(finished, patience_s)

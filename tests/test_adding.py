@@ -78,7 +78,7 @@ def test_operators_keep_each_others_work(tmp_path):
     ]
     assert json.loads(next((tmp_path / "reports").iterdir()).read_text())["review"] == "unsure"
     shown = hearsay("show", "a.wav", "--state", tmp_path).stdout
-    for part in ("Review: Unsure", "Note: I know this voice (bob, 2", "Note: [b]Hm", "undone (ann, 2"):
+    for part in ("Review: Unsure", "bob: I know this voice", "ann: [b]Hm", "undone (ann, 2"):
         assert part in shown
 
 

@@ -172,3 +172,18 @@ def test_only_the_services_group_can_attach(group, answer, mark):
         )
         assert done.stdout.split() == [answer, answer], done.stdout + done.stderr
         assert site.entries()["a.wav"].mark == mark
+
+
+@pytest.mark.parametrize(
+    ("address", "opened"),
+    [
+        ({"socket": "/run/hearsay/api.sock"}, {"RuntimeDirectory": "hearsay"}),
+        ({}, {"PrivateNetwork": "no", "IPAddressAllow": "localhost"}),
+        ({"host": "0.0.0.0"}, {"PrivateNetwork": "no", "IPAddressDeny": ""}),
+    ],
+)
+def test_the_sandbox_opens_as_far_as_the_apis_address_needs(site, address, opened):
+    site.configure(api={"enabled": True, "tokens": {"cases": "sha256:" + "0" * 64}, **address})
+    unit = installed(site, "--system")
+    closed = {"PrivateNetwork": "yes", "IPAddressDeny": "any", "IPAddressAllow": "", "RuntimeDirectory": ""}
+    assert {key: setting(unit, key) for key in closed} == closed | opened

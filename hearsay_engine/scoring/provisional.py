@@ -12,6 +12,7 @@ Scored = TypeVar("Scored", Report, Speaker, Stretch)
 def provisional(report: Report, sure: bool, flag_above: float) -> Report:
     """A flag that is not `sure` is held back: one in many looks would be raised by chance."""
     *log, summary = report.routing_log
+    log.append("Detectors that only give evidence wait until the recording is complete.")
     if report.flagged and not sure:
         log.append(f"As a whole recording: {summary}")
         summary = "There are signs of synthesis, but too few yet to flag a call that is still going on."

@@ -71,7 +71,7 @@ class ActionRunner:
     def _start(self, action: Action, record: ActionRecord) -> None:
         for entry in self._store.entries([record.sighting_id]):
             report = self._store.document(entry, self._store.report(entry, record.run_id))
-            errand = Errand(report, self._store.audio(entry), f"{report['sha256']}-{record.id}")
+            errand = Errand(report, self._store.audio(entry), f"{report['sha256'] or 'live'}-{record.id}")
             self.running[record.id] = record.name, time.monotonic()
             threading.Thread(target=self._try, args=[action, record, entry, errand], daemon=True).start()
 

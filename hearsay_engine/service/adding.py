@@ -5,6 +5,7 @@ import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 from hearsay_engine.archives import open_recording
@@ -12,8 +13,8 @@ from hearsay_engine.audio.formats import deciding_suffix
 from hearsay_engine.errors import AudioError
 from hearsay_engine.service.intake import take
 from hearsay_engine.service.looking import look
-from hearsay_engine.store.kept import audio_folder, write_copy
-from hearsay_engine.store.records import File, Found
+from hearsay_engine.store.kept import audio_folder, sync_folder, write_copy
+from hearsay_engine.store.records import Fields, File, Found
 from hearsay_engine.store.store import Store
 from hearsay_engine.workers.jobs import Setup
 
@@ -34,18 +35,36 @@ def add_file(store: Store, setup: Setup, path: str, name: str, *, lend: bool) ->
 def add_stream(store: Store, setup: Setup, stream: IO[bytes], name: str) -> list[int]:
     """The same for bytes that lie nowhere. `name` stands for their path."""
     name = os.path.basename(name)
-    with tempfile.NamedTemporaryFile(dir=audio_folder(store.state_dir), suffix=_suffix(name)) as spool:
+    with open_spool(store.state_dir, name) as spool:
         spool.writelines(_limited(stream, setup))
-        spool.flush()
-        spooled = look(File.of(spool.name, name, os.fstat(spool.fileno()), watched=False), setup.config)
-        recordings = [
-            replace(found, path=found.name, reading=deciding_suffix(found.name)) for found in spooled
-        ]
-        return _take(store, setup, File(name, name), recordings, [found.path for found in spooled])
+        return add_spooled(store, setup, spool, name)
 
 
-def _suffix(name: str) -> str:
-    return os.path.splitext(name)[1][:20]
+def open_spool(state_dir: Path, name: str, prefix: str | None = None) -> IO[bytes]:
+    """It has the ending of `name`, which may be all that tells its format."""
+    ending = os.path.splitext(name)[1][:20]
+    return tempfile.NamedTemporaryFile(dir=audio_folder(state_dir), prefix=prefix, suffix=ending)
+
+
+def add_spooled(
+    store: Store, setup: Setup, spool: IO[bytes], name: str, sent: Fields | None = None
+) -> list[int]:
+    """`sent` is the metadata of an upload. Its path is marked, so that no command takes it for an option."""
+    spool.flush()
+    spooled = look(File.of(spool.name, name, os.fstat(spool.fileno()), watched=False), setup.config)
+    mark = "upload:" if sent else ""
+    recordings = [
+        replace(
+            found,
+            path=mark + found.name,
+            reading=deciding_suffix(found.name),
+            metadata={**found.metadata, "sent": sent or {}},
+        )
+        for found in spooled
+    ]
+    sightings = _take(store, setup, File(mark + name, name), recordings, [found.path for found in spooled])
+    sync_folder(store.state_dir)  # SQLite commits by removing its journal.
+    return sightings
 
 
 def _limited(stream: IO[bytes], setup: Setup) -> Iterator[bytes]:
@@ -71,7 +90,8 @@ def _take(store: Store, setup: Setup, file: File, recordings: list[Found], lent:
         entries = [entry for entry in store.entries(sightings) if entry.path in copies]
         for entry in entries:
             store.kept.claim(entry.recording_id, copies[entry.path], lent=True)
-        spent = [store.kept.give_back(entry.recording_id) for entry in entries]  # Of those already scored.
+        done = [] if setup.needs_audio_later else entries
+        spent = [store.kept.give_back(entry.recording_id) for entry in done]  # Of those already scored.
     for copy in filter(None, spent):
         copy.unlink(missing_ok=True)
     return sightings

@@ -58,11 +58,11 @@ def failure(job: Queued, cause: str, setup: Setup, *, tried: bool = False) -> Do
 
 
 class Attempt:
-    """Runs on a thread of its own. `source` is where the audio is: the job's path, or a copy."""
+    """Runs on a thread of its own. `order` is for the scorer, and names the job's path or a copy."""
 
-    def __init__(self, job: Queued, source: str, setup: Setup, scorer: Scorer, threads: int) -> None:
+    def __init__(self, job: Queued, order: Job, setup: Setup, scorer: Scorer) -> None:
         self.job, self.setup, self.scorer = job, setup, scorer
-        self._source, self._threads = source, threads
+        self._source, self._order = order.path, order
         self.progress: float | None = None
 
     def run(self) -> Outcome:
@@ -94,7 +94,7 @@ class Attempt:
         if self._source == job.path and not job.rerun and seen != stamp(job.signature):
             return self._changed(before)
         detectors, full = self._detectors()
-        sent = Job(self._source, detectors, self._threads, None if job.long else config.watch.long_s)
+        sent = replace(self._order, detectors=detectors, longest_s=None if job.long else config.watch.long_s)
         report = self.scorer.score(sent, lambda share: setattr(self, "progress", share))
         after = os.fstat(held.fileno())
         if report.sha256 == job.sha256 and stamp(signature(after)) == seen:
@@ -102,7 +102,7 @@ class Attempt:
             return self._keeping(result, None if file != self._source else held)
         if stamp(signature_at(file)) != seen:  # It was moved or written to under the worker.
             return Later(config.watch.settle_s)
-        if report.sha256 and job.rerun:
+        if report.sha256 and (job.rerun or not job.signature):
             return failure(job, "The file has changed since it was scored, so it was not re-run.", self.setup)
         if report.sha256:
             return self._changed(after)

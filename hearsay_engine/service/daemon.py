@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING
 
 from hearsay_engine.detectors.availability import unavailable
 from hearsay_engine.errors import ConfigError, HearsayError, StoreLostError
@@ -19,8 +20,12 @@ from hearsay_engine.service.recorder import TICK_S
 from hearsay_engine.service.shift import Shift
 from hearsay_engine.settings.config import Config
 from hearsay_engine.store.database import FILE_NAME
+from hearsay_engine.store.kept import UPLOADING, audio_folder
 from hearsay_engine.wording import listed, plain
 from hearsay_engine.workers.jobs import Setup
+
+if TYPE_CHECKING:
+    from hearsay_engine.service.api.server import Server
 
 log = logging.getLogger("hearsay")
 
@@ -46,6 +51,7 @@ class Daemon:
         self._started_by: Starter = "dashboard" if for_dashboards else "service" if managed else "hand"
         self._stop = self._reload = False
         self._shift: Shift | None = None
+        self._api: Server | None = None
         self._loss = ""
         self._store_seen: str | None = None
         self._retry_at = 0.0
@@ -65,6 +71,13 @@ class Daemon:
             self._shift = Shift(self._setup)
             if self._started_by == "service":  # Anyone else's rules may not be the ones that queued them.
                 self._shift.actions.drop_unknown()
+            for cut_short in audio_folder(config.state_dir).glob(f"{UPLOADING}*"):
+                cut_short.unlink()
+            if config.api.enabled:
+                from hearsay_engine.service.api.server import Server
+
+                self._api = stack.enter_context(closing(Server(self._setup)))
+                log.info("serving the API at %s", config.api.address)
             for stopping in (signal.SIGTERM, signal.SIGINT):
                 signal.signal(stopping, lambda *_: setattr(self, "_stop", True))
             self._say_what_is_watched()
@@ -113,6 +126,8 @@ class Daemon:
             config = self._load_config()
             if os.path.realpath(config.state_dir) != os.path.realpath(self._setup.config.state_dir):
                 raise ConfigError("`state_dir` changes only with a restart.")
+            if config.api.address != self._setup.config.api.address:
+                raise ConfigError("The API is turned on or off, or moved, only with a restart.")
             setup = Setup.load(config)
             if self._shift:
                 self._shift.use(setup)
@@ -122,6 +137,8 @@ class Daemon:
         else:
             removed = self._setup.rules.triage.actions.keys() - setup.rules.triage.actions.keys()
             self._setup = setup
+            if self._api:
+                self._api.desk.setup = setup
             if self._shift and removed:
                 self._shift.actions.drop_unknown()
             self._say_what_is_watched()
@@ -140,6 +157,7 @@ class Daemon:
     def _report_health(self) -> None:
         setup, shift = self._setup, self._shift
         problems = [plain(problem) for problem in (shift.problems if shift else [self._loss])]
+        problems += self._api.problems if self._api else []
         for problem in set(problems) - set(self._problems):
             log.error("%s", problem)
         for problem in set(self._problems) - set(problems):
@@ -158,6 +176,7 @@ class Daemon:
             health.settling = sum(len(watcher.settling) for watcher in watchers) + len(shift.intake.in_hand)
             health.others = len(shift.intake.others)
             health.running = {str(attempt.job.sighting_id): attempt.progress for attempt in attempts}
+            health.live, health.behind_s = shift.calls.followed, round(shift.calls.behind_s)
             health.per_minute = len(shift.dispatcher.finished_at)
         with suppress(OSError):  # A copy-on-write disk can refuse even this when it is full.
             self._presence.publish(health)

@@ -11,13 +11,14 @@ from functools import partial
 from pathlib import Path
 
 from hearsay_engine.service.attempt import Attempt, Changed, Done, Missing, Outcome, Stuck, failure
+from hearsay_engine.service.calls import Calls
 from hearsay_engine.service.inboxes import Inboxes
 from hearsay_engine.service.intake import Intake
 from hearsay_engine.service.recorder import Recorder
-from hearsay_engine.store.jobs import BULK, Queued
+from hearsay_engine.store.jobs import BULK, Queued, Result
 from hearsay_engine.store.own_log import tagged
 from hearsay_engine.store.store import Store
-from hearsay_engine.workers.jobs import Scorer, Setup
+from hearsay_engine.workers.jobs import Job, Scorer, Setup
 from hearsay_engine.workers.retry import Later
 from hearsay_engine.workers.scorers import open_scorer
 
@@ -36,7 +37,9 @@ class Dispatcher:
         intake: Intake,
         inboxes: Inboxes,
         among: Sequence[int] | None = None,
+        calls: Calls | None = None,
     ) -> None:
+        self._calls = calls
         self._store, self._recorder, self._intake, self._inboxes = store, recorder, intake, inboxes
         self._among = None if among is None else json.dumps(among)
         self.running: dict[int, Attempt] = {}  # By recording, so that its copies share one run.
@@ -51,10 +54,9 @@ class Dispatcher:
 
     def use(self, setup: Setup) -> None:
         """Score with `setup` from now on. If it cannot start, this raises and nothing changes."""
-        triage = setup.rules.triage.model_copy(update={"actions": {}})  # They may hold passwords.
         # Two processes at least, so that one is always free of long recordings.
         processes = max(2, setup.config.workers)
-        scorer = open_scorer(replace(setup, rules=replace(setup.rules, triage=triage)), processes)
+        scorer = open_scorer(setup.for_workers(), processes)
         try:
             scorer.start()
         except BaseException:
@@ -81,9 +83,14 @@ class Dispatcher:
             for job in self._store.jobs.lost(gone_before, self._among):
                 if job.recording_id in self.running:
                     continue
-                if self._store.entries([job.sighting_id])[0].verdict:  # From another copy.
+                if self._store.entries([job.sighting_id])[0].run_id:  # From another copy.
                     self._store.jobs.drop(job)
                     self._store.jobs.announce(job.sighting_id)
+                elif report := self._store.live.report(job.sighting_id):  # A flag must outlast its file.
+                    *steps, summary = report.routing_log
+                    steps.append(f"{summary} The rest was not heard: the file went before it could be.")
+                    last = replace(report, path=job.path, sha256=job.sha256, routing_log=steps)
+                    self._finish(job, Done(Result(last, full=True, reading=None)), self.setup)
                 else:
                     cause = job.refusal or "The file is gone, removed or replaced before it could be scored."
                     self._finish(job, failure(job, cause, self.setup), self.setup)
@@ -105,7 +112,11 @@ class Dispatcher:
             # Long recordings share the cores among themselves; short ones soon give theirs back.
             rivals = long + sum(other.long for other in due) if job.long else len(self.running) + len(due)
             threads = -(-workers // min(rivals, scorer.capacity - job.long))
-            attempt = Attempt(job, self._source(job), self.setup, scorer, threads)
+            order = Job(self._source(job), threads=threads, found_at=job.path)
+            if calls := self._calls:
+                measured = () if job.rerun else calls.measured(job.inode, self.setup)
+                order = replace(order, measured=measured, yielding=bool(calls.followed))
+            attempt = Attempt(job, order, self.setup, scorer)
             self.running[job.recording_id] = attempt
             threading.Thread(target=self._run, args=[attempt], daemon=True).start()
 
@@ -172,7 +183,7 @@ class Dispatcher:
             return None, None
         recorded = store.jobs.finish(job, done.result, setup.rules.digest)
         line = f"re-ran {job.name}: {report.verdict}. {report.summary}" if recorded and job.rerun else None
-        return line, store.kept.give_back(job.recording_id)
+        return line, None if setup.needs_audio_later else store.kept.give_back(job.recording_id)
 
     def _release(self, job: Queued, outcome: Outcome, line: str | None, spent: Path | None) -> None:
         del self.running[job.recording_id]
@@ -181,6 +192,8 @@ class Dispatcher:
         if isinstance(outcome, Done):
             self.finished_at.append(time.monotonic())
             self._trouble = None
+            if self._calls:
+                self._calls.scored(job.inode)
         elif isinstance(outcome, Changed) and outcome.file:
             self._intake.arrived(outcome.file, afresh=True)
         elif isinstance(outcome, Later) and outcome.trouble:

@@ -7,7 +7,7 @@ from functools import partial
 from hearsay_engine.errors import ConfigError
 from hearsay_engine.grouping import grouped
 from hearsay_engine.service.recorder import Recorder
-from hearsay_engine.service.watcher import Receiver, Watcher
+from hearsay_engine.service.watcher import Growth, Receiver, Watcher
 from hearsay_engine.settings.config import Config
 from hearsay_engine.settings.rules import Triage
 from hearsay_engine.store import kept, report_files
@@ -47,7 +47,8 @@ class Inboxes:
     def caught_up(self) -> float:
         return min((watcher.caught_up for watcher in self.watchers.values()), default=0)
 
-    def watch(self, config: Config, triage: Triage, receiver: Receiver) -> None:
+    def watch(self, config: Config, triage: Triage, receiver: Receiver, growth: Growth) -> None:
+        self._growth = growth
         self._config, self._receiver, self._own = config, receiver, own_folders(config, triage)
         self._resolve()
         self._next_check = 0.0
@@ -61,7 +62,9 @@ class Inboxes:
         for inbox in self._wanted:
             if inbox not in self.watchers or not self.watchers[inbox].is_alive():
                 known, roots = self._store.sightings.watched_in(inbox), self._store.roots()
-                watcher = Watcher(inbox, self._config.watch, known, self._receiver, roots, self._save)
+                watcher = Watcher(
+                    inbox, self._config.watch, known, self._receiver, self._growth, roots, self._save
+                )
                 self._instruct(watcher)
                 watcher.start()
                 self.watchers[inbox] = watcher

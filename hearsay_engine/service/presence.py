@@ -34,6 +34,8 @@ class Health:
     others: int = 0  # Files in the inboxes that are no recordings.
     running: dict[str, float | None] = field(default_factory=dict)  # Sighting to the share done.
     per_minute: int = 0
+    live: int = 0  # Calls that are being followed,
+    behind_s: int = 0  # and how far behind the furthest is.
     model: str = ""
     roles: dict[str, str] = field(default_factory=dict)
     unavailable: dict[str, str] = field(default_factory=dict)

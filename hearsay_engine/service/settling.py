@@ -12,6 +12,8 @@ from hearsay_engine.service.looking import signature_at
 from hearsay_engine.settings.config import Watch
 from hearsay_engine.store.records import signature, size_of
 
+_GROWN_S = 2.0  # How long a file must have grown for its pace to be told, and how often that is.
+
 
 @dataclass
 class _Pending:
@@ -20,6 +22,13 @@ class _Pending:
     held: bool = False  # A writer has it open.
     complete: bool = False  # It was closed or moved in, which is how arrivals normally end.
     closes: int = 0
+    first: tuple[float, int] | None = None  # When it was first seen with anything in it, and its size then.
+    told_at: float = 0.0
+
+    def change(self, now: float, signature: str | None) -> None:
+        if size_of(signature) and (not self.first or size_of(signature) < size_of(self.signature)):
+            self.first, self.told_at = (now, size_of(signature)), now
+        self.changed_at, self.signature = now, signature
 
 
 class Settling:
@@ -66,7 +75,7 @@ class Settling:
             else:
                 pending.held, pending.complete = False, True
                 pending.closes += kind == "closed"
-            pending.changed_at, pending.signature = time.monotonic(), now
+            pending.change(time.monotonic(), now)
 
     def seen(self, path: str, status: os.stat_result) -> None:
         """Take a file that a scan found new or changed."""
@@ -74,7 +83,17 @@ class Settling:
             # A share's clock may differ from ours, so even an old-looking file is watched briefly.
             old = time.time() - status.st_ctime > self.rules.held_s
             head_start = max(0, self.rules.quiet_s - 2 * self.rules.settle_s) if old else 0
-            self._pending[path] = _Pending(time.monotonic() - head_start, signature(status))
+            self._pending[path] = pending = _Pending(0)
+            pending.change(time.monotonic(), signature(status))
+            pending.changed_at -= head_start
+
+    def growing(self) -> Iterator[tuple[str, str, float]]:
+        """Every so often, the path, signature and bytes a second of each file that keeps growing."""
+        for path, file in self._pending.items():
+            if file.first and file.signature and file.changed_at >= file.told_at + _GROWN_S:
+                file.told_at, (since, size) = file.changed_at, file.first
+                if (gained := size_of(file.signature) - size) > 0:
+                    yield path, file.signature, gained / (file.changed_at - since)
 
     def deleted(self) -> Iterator[tuple[str, str]]:
         """The path and last signature of each file that went, once a move would have shown as one."""
@@ -90,7 +109,8 @@ class Settling:
         ]:
             pending, current = self._pending[path], signature_at(path)
             if current and current != pending.signature:
-                pending.changed_at, pending.signature, pending.complete = now, current, False
+                pending.change(now, current)
+                pending.complete = False
                 continue
             if current and not pending.held and _open_for_writing(path):
                 pending.held = True
@@ -104,7 +124,12 @@ class Settling:
     def _wait_s(self, path: str, pending: _Pending) -> float:
         if pending.held:
             return self.rules.held_s
-        if pending.complete and pending.closes <= 1 and size_of(pending.signature) and path not in self.known:
+        if (
+            pending.complete
+            and pending.closes <= 1
+            and size_of(pending.signature)
+            and not self.known.get(path)
+        ):
             return self.rules.settle_s
         return self.rules.quiet_s
 

@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing, suppress
 
 from hearsay_engine.errors import ServiceError, StoreLostError
 from hearsay_engine.service.actions import ActionRunner
+from hearsay_engine.service.calls import Calls
 from hearsay_engine.service.dispatcher import Dispatcher
 from hearsay_engine.service.inboxes import Inboxes, own_folders
 from hearsay_engine.service.intake import Intake
@@ -19,7 +20,7 @@ from hearsay_engine.workers.jobs import Setup
 
 log = logging.getLogger("hearsay")
 
-_RETENTION_S = 600
+_RETENTION_S, _GIVE_BACK_S = 600, 1
 _PASSING = {  # Faults of the store's surroundings, and not of the store.
     *(sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR),
     *(sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_NOMEM),
@@ -37,14 +38,15 @@ class Shift:
             self._recorder = recorder = Recorder(store)
             self.inboxes = stack.enter_context(closing(Inboxes(store, recorder)))
             self.intake = stack.enter_context(closing(Intake(store, setup, recorder, self.inboxes)))
+            self.calls = stack.enter_context(closing(Calls(store, recorder, self.inboxes)))
             self.dispatcher = stack.enter_context(
-                closing(Dispatcher(store, recorder, self.intake, self.inboxes))
+                closing(Dispatcher(store, recorder, self.intake, self.inboxes, calls=self.calls))
             )
             self.actions = ActionRunner(store, recorder, setup)
             self._words = stack.enter_context(closing(Transcribing(store, recorder)))
             self._store_problem: str | None = None
             self._progress = store.progress()
-            self._more_reports = False
+            self._more_reports, self._give_back_at = False, 0.0
             store.db.compact()
             store.report_files.sweep()
             if aside := store.report_files.set_aside_if_orphaned():
@@ -59,15 +61,15 @@ class Shift:
     @property
     def problems(self) -> list[str]:
         own = filter(None, (self._store_problem, self.dispatcher.problem, self._words.problem))
-        return [*own, *self.inboxes.problems, *self.actions.problems]
+        return [*own, *self.inboxes.problems, *self.calls.problems, *self.actions.problems]
 
     def use(self, setup: Setup) -> None:
         """If `setup` cannot be used, this raises and nothing changes."""
         own_folders(setup.config, setup.rules.triage)
         self.dispatcher.use(setup)
         self._words.use(setup)
-        self.setup = self.intake.setup = self.actions.setup = setup
-        self.inboxes.watch(setup.config, setup.rules.triage, self.intake)
+        self.setup = self.intake.setup = self.actions.setup = self.calls.setup = setup
+        self.inboxes.watch(setup.config, setup.rules.triage, self.intake, self.calls)
         self._retention_at, self._retention_after = 0.0, 0
 
     def step(self) -> None:
@@ -100,12 +102,16 @@ class Shift:
     def _work(self) -> None:
         self._recorder.record()
         self.inboxes.tend()
+        self.calls.step()
         self.dispatcher.step()
         caught_up = self.inboxes.caught_up  # Read first: a file is in the intake before this passes it.
         if not self.intake.in_hand:
             self.dispatcher.give_up_lost(caught_up)
         self.actions.step()
         self._words.step()
+        if time.monotonic() >= self._give_back_at:
+            self._give_back_at = time.monotonic() + _GIVE_BACK_S
+            self.store.kept.give_back_spent()
         self._more_reports = self.store.report_files.write_some()
         self._retain()
 

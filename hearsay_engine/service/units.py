@@ -14,6 +14,7 @@ from hearsay_engine.settings.rules import Triage
 
 UNIT = "hearsay.service"
 SYSTEM_STATE = Path("/var/lib/hearsay")
+SYSTEM_RUNTIME = Path("/run/hearsay")
 _HOMES = ("/home", "/root", "/run/user")
 
 
@@ -24,12 +25,18 @@ def render_unit(config: Config, config_file: Path | None, triage: Triage, *, sys
     settings = {"ExecStart": " ".join(map(_argument, command))}
     template = (SHIPPED / "systemd" / ("system" if system else "user") / UNIT).read_text()
     actions = triage.actions.values()
-    if config.cluster or any(action.webhook for action in actions):
-        settings["RestrictAddressFamilies"] = "AF_UNIX AF_INET AF_INET6"
-        settings |= {"PrivateNetwork": "no", "IPAddressDeny": ""}
+    api, calls_out = config.api, config.cluster or any(action.webhook for action in actions)
+    if calls_out or (api.enabled and not api.socket):
+        settings |= {"RestrictAddressFamilies": "AF_UNIX AF_INET AF_INET6", "PrivateNetwork": "no"}
+        if calls_out or not api.host.is_loopback:
+            settings["IPAddressDeny"] = ""
+        else:
+            settings["IPAddressAllow"] = "localhost"
     if system:
-        state, copies = config.state_dir, _copy_folders(triage)
-        used = [part for part in command if isinstance(part, Path)] + [*copies, SHIPPED]
+        state, copies = config.state_dir, _written(config, triage)
+        if api.enabled and api.socket and api.socket.parent == SYSTEM_RUNTIME:
+            settings["RuntimeDirectory"] = SYSTEM_RUNTIME.name
+        used = [part for part in command if isinstance(part, Path)] + [*copies, SHIPPED, *_tls_files(config)]
         used += [Path(action.command[0]) for action in actions if action.command]
         used += [path.resolve() for path in used if path.is_absolute()]
         make_state = template.partition("ExecStartPre=")[2].partition(str(SYSTEM_STATE))[0]
@@ -49,8 +56,20 @@ def render_unit(config: Config, config_file: Path | None, triage: Triage, *, sys
     )
 
 
-def _copy_folders(triage: Triage) -> list[Path]:
-    return [action.copy_to for action in triage.actions.values() if action.copy_to]
+def _written(config: Config, triage: Triage) -> list[Path]:
+    """Besides the state folder, and the runtime folder, which systemd makes."""
+    folders = [action.copy_to for action in triage.actions.values() if action.copy_to]
+    if (
+        config.api.enabled
+        and (socket := config.api.socket)
+        and socket.parent not in (SYSTEM_RUNTIME, config.state_dir)
+    ):
+        folders.append(socket.parent)
+    return folders
+
+
+def _tls_files(config: Config) -> list[Path]:
+    return [file for file in (config.api.certificate, config.api.key) if file and config.api.enabled]
 
 
 def _argument(value: object) -> str:
@@ -67,8 +86,15 @@ def _quoted(value: object) -> str:
 
 def obstacles(config: Config, config_file: Path | None, triage: Triage) -> list[str]:
     """What the system service needs to do and, going by owners and modes, could not."""
-    read = [Path(sys.executable), SHIPPED, config.weights_dir, *config.inboxes, config_file]
-    written = _copy_folders(triage)
+    read = [
+        Path(sys.executable),
+        SHIPPED,
+        config.weights_dir,
+        *config.inboxes,
+        config_file,
+        *_tls_files(config),
+    ]
+    written = _written(config, triage)
     state = config.state_dir
     nearest = next(filter(os.path.exists, state.parents))
     made_by_unit = state == SYSTEM_STATE or (not os.path.exists(state) and _reachable(nearest, os.X_OK))

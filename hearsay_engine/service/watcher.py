@@ -31,6 +31,12 @@ class Receiver(Protocol):
     def departed(self, path: str, seen: str | None) -> None: ...
 
 
+class Growth(Protocol):
+    def growing(self, file: File, bytes_per_s: float) -> None: ...
+
+    def ended(self, path: str) -> None: ...
+
+
 class Watcher(threading.Thread):
     """`known` gives the signature with which each of the inbox's files was last handed on."""
 
@@ -40,11 +46,13 @@ class Watcher(threading.Thread):
         rules: Watch,
         known: dict[str, str],
         receiver: Receiver,
+        growth: Growth,
         roots: Mapping[str, Root],
         save_root: Callable[[str, Root | None], None],
     ) -> None:
         super().__init__(daemon=True)
         self.inbox, self._receiver, self._prefix = inbox, receiver, os.path.join(inbox, "")
+        self._growth = growth
         self.settling, self.events = Settling(rules, known), Events(inbox)
         self.roots = Roots(inbox, roots, known, save_root)
         self.caught_up = 0.0  # A file that left its path before this time would have turned up here by now.
@@ -141,20 +149,32 @@ class Watcher(threading.Thread):
         )
 
     def _hand_on(self) -> None:
+        for path, seen, bytes_per_s in self.settling.growing():
+            if file := self._file(path, seen):
+                self._growth.growing(file, bytes_per_s)
         for path, seen in self.settling.settled():
-            try:
-                inode = os.lstat(path).st_ino % 2**63
-            except OSError:
-                self.look_again(path)
+            self._growth.ended(path)
+            if file := self._file(path, seen):
+                self._receiver.arrived(file)
             else:
-                self._receiver.arrived(File(path, path.removeprefix(self._prefix), seen, inode, watched=True))
+                self.look_again(path)
         for path, seen in self.settling.deleted():
-            self._receiver.departed(path, seen)
+            self._depart(path, seen)
         reached = time.time() - self.settling.behind_s - _QUIETS_FOR_A_MOVE * self.settling.rules.quiet_s
         while self._scans and self._scans[0][1] < reached:
             self.caught_up = self._scans.popleft()[0]
         if self.roots.reason(self.inbox):
             self.caught_up = reached
+
+    def _file(self, path: str, seen: str) -> File | None:
+        try:
+            return File(path, path.removeprefix(self._prefix), seen, os.lstat(path).st_ino % 2**63, True)
+        except OSError:
+            return None
+
+    def _depart(self, path: str, seen: str | None) -> None:
+        self._growth.ended(path)
+        self._receiver.departed(path, seen)
 
     def _check(self) -> None:
         self._next_check = time.monotonic() + _IDLE_S / 2
@@ -189,7 +209,7 @@ class Watcher(threading.Thread):
         unread = tuple(str(error.filename) for error in lasting)
         for path in unseen:
             if not self.roots.reason(path) and not path.startswith(unread):
-                self._receiver.departed(path, known.pop(path, None))
+                self._depart(path, known.pop(path, None))
         now, cost_s = time.monotonic(), time.thread_time() - started
         self._scans.append((self._scanned_from, time.time()))
         self._next_scan = min(self._next_scan, now + max(self.settling.rules.scan_s, cost_s / _SCAN_SHARE))

@@ -1,11 +1,12 @@
 """The shape of config.yaml. Defaults and their explanations are in that file."""
 
 import os
+import re
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, IPvAnyAddress, model_validator
 
 from hearsay_engine.registry import check_names
 from hearsay_engine.report import Verdict
@@ -45,6 +46,47 @@ class Watch(Section):
     retry_s: Positive
     long_s: Positive
     ignore: list[str]
+
+
+class Live(Section):
+    enabled: Annotated[bool, Field(strict=True)]
+    max_calls: Count | None
+    fastest: Positive
+
+
+def _token_digest(value: Any) -> Any:
+    if not re.fullmatch("sha256:[0-9a-f]{64}", str(value)):  # It may be the token itself, so it is not shown.
+        raise ValueError("give the digest that `hearsay service token NAME` prints, not the token.")
+    return value
+
+
+class Api(Section):
+    enabled: Annotated[bool, Field(strict=True)]
+    host: IPvAnyAddress
+    port: Annotated[int, Field(gt=0, lt=2**16, strict=True)]
+    socket: Folder | None
+    certificate: Folder | None
+    key: Folder | None
+    tokens: dict[Annotated[str, Field(min_length=1)], Annotated[Any, AfterValidator(_token_digest)]]
+    max_requests: Count
+    max_queued: Count
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if self.enabled and not self.tokens:
+            raise ValueError("the API needs a token. Make one with `hearsay service token NAME`.")
+        if len(set(self.tokens.values())) < len(self.tokens):
+            raise ValueError("two names have the same token, so a review's author would be in doubt.")
+        if self.key and not self.certificate:
+            raise ValueError("`key` needs `certificate`.")
+        return self
+
+    @property
+    def address(self) -> str:
+        """Empty when the API is off."""
+        host = f"[{self.host}]" if self.host.version == 6 else self.host
+        place = self.socket or f"{'https' if self.certificate else 'http'}://{host}:{self.port}"
+        return str(place) if self.enabled else ""
 
 
 class Metadata(Section):
@@ -93,6 +135,8 @@ class Config(Section):
     cluster: str | None
     limits: Limits
     watch: Watch
+    live: Live
+    api: Api
     provenance: Provenance
     metadata: Metadata
     keep_audio: Annotated[bool, Field(strict=True)]

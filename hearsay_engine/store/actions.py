@@ -24,6 +24,8 @@ class ActionRecord:
 
 
 _RECORD = "SELECT id, sighting_id, run_id, name, status, attempts, cause FROM actions"
+_FIRED_EARLY = """SELECT name FROM actions JOIN runs ON runs.id = run_id
+                  WHERE sighting_id = ? AND job_id IS NULL AND +status IN ('pending', 'done')"""
 
 
 class Actions:
@@ -51,8 +53,10 @@ class Actions:
                     announced.append(sighting_id)
                     if verdict in words_for:
                         Transcripts(self._db).request_by_rule(sighting_id)
+                    fired = [] if acted else self._db.column(_FIRED_EARLY, sighting_id)
                     for name in names_for(sighting_id, verdict):
-                        self._db.insert("actions", sighting_id=sighting_id, run_id=run_id, name=name)
+                        if name not in fired:
+                            self._db.insert("actions", sighting_id=sighting_id, run_id=run_id, name=name)
         return announced
 
     def due(self, name: str, count: int, running: Collection[int]) -> list[ActionRecord]:

@@ -39,7 +39,8 @@ _AGREEMENTS = {
     "Sighting {} shows another verdict than its recording's latest.": """
         SELECT s.id FROM sightings s LEFT JOIN recordings r ON r.id = s.recording_id
         LEFT JOIN runs ON runs.id = r.run_id AND runs.recording_id = r.id
-        WHERE (s.run_id, s.verdict, s.score) IS NOT (runs.id, runs.verdict, runs.score) OR EXISTS (
+        WHERE (s.run_id, s.verdict, s.score) IS NOT (runs.id, runs.verdict, runs.score)
+            AND NOT (r.run_id IS NULL AND s.id IN (SELECT sighting_id FROM live)) OR EXISTS (
             SELECT 1 FROM runs later WHERE later.recording_id = r.id AND later.full
             AND later.verdict != 'failed' AND later.id > ifnull(r.run_id, 0))""",
     "Sighting {} shows another mark than its reviews give.": """

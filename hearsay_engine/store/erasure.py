@@ -53,7 +53,7 @@ class Erasure:
         sql = f"""SELECT recording_id FROM sightings s WHERE recording_id > ? AND recording_id <= ?
                   GROUP BY recording_id HAVING max(arrived) < min(
                       json_extract(?, '$.' || verdict), json_extract(?, '$."' || mark || '"')
-                  ) AND NOT max(EXISTS (SELECT 1 FROM jobs WHERE sighting_id = s.id)
+                  ) AND NOT max(run_id IS NULL OR EXISTS (SELECT 1 FROM jobs WHERE sighting_id = s.id)
                       OR EXISTS (SELECT 1 FROM news WHERE sighting_id = s.id)
                       OR EXISTS (SELECT 1 FROM actions WHERE sighting_id = s.id AND +status = 'pending'))
                   LIMIT {_BATCH}"""

@@ -14,7 +14,7 @@ from hearsay_engine.store.voices import Voices
 OPERATOR, ARRIVAL, BULK = 1, 0, -1
 _GRAVITY = ("failed", "unscored", "gated", "real", "uncertain", "synthetic")
 _QUEUED = """SELECT jobs.id, sighting_id, recording_id, path, ifnull(holder, path), name, signature, watched,
-                    sha256, reading, rerun, detectors, priority, refusal, long, attempts, cause
+                    sha256, reading, rerun, detectors, priority, refusal, long, attempts, cause, inode
              FROM jobs INDEXED BY jobs_order CROSS JOIN sightings s ON s.id = sighting_id
              CROSS JOIN recordings r ON r.id = recording_id"""
 
@@ -38,6 +38,7 @@ class Queued:
     long: bool
     attempts: int
     cause: str
+    inode: int | None
 
 
 @dataclass(frozen=True)
@@ -56,9 +57,10 @@ class Jobs:
     def request(
         self, sighting_ids: Iterable[int], detectors: Sequence[str] | None, priority: int = OPERATOR
     ) -> list[int]:
-        """Queue re-runs. A subset's result is kept beside the full verdict, never in its place."""
+        """Queue re-runs, but of no live call. A subset's result goes beside the full verdict."""
         sql = """INSERT INTO jobs (sighting_id, rerun, detectors, priority)
-                 SELECT id, 1, ?, ? FROM sightings WHERE id = ? RETURNING id"""
+                 SELECT id, 1, ?, ? FROM sightings
+                 WHERE id = ? AND id NOT IN (SELECT sighting_id FROM live) RETURNING id"""
         names = ",".join(detectors) if detectors else None
         with self._db.transaction():
             return [job for each in sighting_ids for job in self._db.column(sql, names, priority, each)]
@@ -174,7 +176,7 @@ class Jobs:
         old, verdict = self._db.row(sql, job.recording_id), result.report.verdict
         if not old or (old["verdict"] == "failed" and result.reading is not None):
             return True
-        if job.rerun or old["reading"] == result.reading:
+        if job.rerun or old["reading"] in (None, result.reading):
             return verdict != "failed"
         # The same bytes under another extension. One name is wrong, and must not hide what the other shows.
         return _GRAVITY.index(verdict) > _GRAVITY.index(old["verdict"])

@@ -1,5 +1,6 @@
 """audio/: Hearsay's own copies of recordings, kept for playback or lent for scoring."""
 
+import os
 import shutil
 import time
 from contextlib import suppress
@@ -11,6 +12,7 @@ from hearsay_engine.files import replacing, sha256_of
 from hearsay_engine.store.database import Database, make_private
 
 FOLDER = "audio"
+UPLOADING = "uploading-"  # Only the daemon writes files that start so.
 _CLAIMED_WITHIN_S = 3600  # Another process may be about to record a copy that is younger than this.
 
 
@@ -27,9 +29,21 @@ def write_copy(state_dir: Path, source: IO[bytes], reading: str, sha256: str) ->
         make_private(draft)
         with draft.open("wb") as target:
             shutil.copyfileobj(source, target)
+            target.flush()
+            os.fsync(target.fileno())
         if sha256 != sha256_of(draft):
             raise AudioError("The file changed while it was being copied.")
+    sync_folder(copy.parent)  # It may be the only copy there is.
     return copy
+
+
+def sync_folder(folder: Path) -> None:
+    """Have the names in it outlast a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 class Kept:
@@ -54,6 +68,19 @@ class Kept:
         sql = """UPDATE recordings SET kept = NULL, lent = 0 WHERE id = ?1 AND lent AND NOT EXISTS (
                      SELECT 1 FROM sightings s JOIN jobs ON sighting_id = s.id WHERE recording_id = ?1)"""
         return copy if self._db.run(sql, recording_id).rowcount else None
+
+    def give_back_spent(self) -> None:
+        """The same for the copies that were held for actions and transcripts, once those are done."""
+        sql = """SELECT id FROM recordings r WHERE lent AND NOT EXISTS (
+                     SELECT 1 FROM sightings s WHERE recording_id = r.id AND (
+                         EXISTS (SELECT 1 FROM jobs WHERE sighting_id = s.id)
+                         OR EXISTS (SELECT 1 FROM news WHERE sighting_id = s.id)
+                         OR EXISTS (SELECT 1 FROM actions WHERE sighting_id = s.id AND +status = 'pending'))
+                 ) AND NOT EXISTS (SELECT 1 FROM transcripts WHERE recording_id = r.id AND wanted)"""
+        if self._db.rows(sql):
+            with self._db.transaction():  # Or the same bytes could be sent again in between.
+                for copy in filter(None, map(self.give_back, self._db.column(sql))):
+                    copy.unlink(missing_ok=True)
 
     def remove(self, sha256s: set[str]) -> None:
         for copy in self._folder.glob("*"):

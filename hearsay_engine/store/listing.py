@@ -9,6 +9,7 @@ from dataclasses import replace
 from hearsay_engine.errors import ServiceError
 from hearsay_engine.report import Report
 from hearsay_engine.store.database import AMONG, Database
+from hearsay_engine.store.live import Live
 from hearsay_engine.store.packing import Document
 from hearsay_engine.store.records import TO_REVIEW, Entry, Query, Run, folded, iso
 from hearsay_engine.store.reviews import Reviews
@@ -38,6 +39,7 @@ class Listing:
             "score <= {}": query.max_score,
             "arrived >= {}": query.since,
             "arrived < {}": query.until,
+            "id < {}": query.before,
         }
         used = {test: value for test, value in tests.items() if value or value == 0}
         where = " AND ".join(test.format(f"?{number}") for number, test in enumerate(used, 1))
@@ -135,8 +137,12 @@ class Listing:
 
     def report(self, entry: Entry, run_id: int | None = None) -> Report:
         """The recording's current report, or the one from `run_id`, as of this sighting."""
+        if entry.provisional and not run_id:
+            if report := Live(self._db).report(entry.id):
+                return replace(report, path=entry.path, metadata=dict(entry.metadata))
+            run_id = self._db.value("SELECT run_id FROM sightings WHERE id = ?", entry.id)  # Scored since.
         if not (run := Runs(self._db).get(run_id or entry.run_id or 0)):
-            why = "has been forgotten" if entry.run_id else "has not been scored yet"
+            why = "has been forgotten" if entry.verdict else "has not been scored yet"
             raise ServiceError(f"{entry.name} {why}. {entry.waiting or ''}".strip())
         log = run.report.routing_log
         if entry.duplicate_of:
@@ -145,7 +151,8 @@ class Listing:
 
     def summary_of(self, entry: Entry) -> str:
         """The last line of its report, for a tenth of the cost of `report`."""
-        return Runs(self._db).summary(entry.run_id or 0)
+        live = Live(self._db).report(entry.id) if entry.provisional else None
+        return live.summary if live else Runs(self._db).summary(entry.run_id or 0)
 
     def document(self, entry: Entry, report: Report | None = None) -> Document:
         """A report, with all that the store adds to it."""
@@ -176,7 +183,8 @@ class Listing:
         )[0]
         names = self._db.column(
             """SELECT name FROM runs CROSS JOIN sightings s ON s.recording_id = runs.recording_id
-               WHERE runs.id > ?1 AND runs.id <= ?3 AND run_id = runs.id AND s.verdict = 'synthetic'
+               WHERE runs.id > ?1 AND runs.id <= ?3 AND s.verdict = 'synthetic'
+               AND (run_id = runs.id OR job_id IS NULL)
                UNION SELECT name FROM sightings WHERE id > ?2 AND id <= ?4 AND verdict = 'synthetic'""",
             *(seen or (run_id, sighting_id)),
             *(run_id, sighting_id),

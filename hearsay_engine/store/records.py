@@ -112,6 +112,7 @@ class Query:
     until: float | None = None
     search: str = ""  # In the name, the metadata or the transcript.
     marks: Sequence[Mark] = ()
+    before: int | None = None  # Only sightings with lower ids.
     order: Order = "arrived"
     descending: bool = False
 
@@ -122,7 +123,7 @@ class Query:
 
 @dataclass(frozen=True)
 class Entry:
-    """One sighting, with its recording's verdict and mark. Until the first run ends, it has no verdict."""
+    """One sighting, with its recording's verdict and mark. Before any run, only a call has a verdict."""
 
     id: int
     recording_id: int
@@ -143,6 +144,16 @@ class Entry:
     notes: int
     waiting: str | None  # None with nothing queued; else why it waits, or '' if only for its turn.
     resembles: str | None = None  # The voices on the watchlist that it is like.
+
+    @property
+    def provisional(self) -> bool:
+        """Its verdict is on a call that is still being written, or that has only just ended."""
+        return bool(self.verdict and not self.run_id)
+
+    @property
+    def settled(self) -> bool:
+        """It has a final verdict, and nothing is queued for it."""
+        return bool(self.run_id) and self.waiting is None
 
     def checked(self) -> "Entry":
         """Nothing watches a file that was added from outside the inboxes, so only the disk knows of it."""

@@ -36,7 +36,7 @@ class ReportFiles:
             for sighting_id, former_path in self._db.rows(sql):
                 former, current = self._file(sighting_id, os.fsdecode(former_path)), None
                 for entry in listing.entries([sighting_id]):
-                    if entry.verdict:
+                    if entry.run_id:
                         with replacing(current := self._file(entry.id, entry.path)) as draft:
                             draft.touch(PRIVATE)
                             draft.write_text(compact(without_workings(listing.document(entry))) + "\n")

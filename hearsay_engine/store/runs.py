@@ -31,7 +31,7 @@ class Runs:
     def of_job(self, job_id: int) -> Run | None:
         return next(iter(self._read("job_id = ?", job_id)), None)
 
-    def add(self, recording_id: int, job_id: int, report: Document, **columns: object) -> int:
+    def add(self, recording_id: int, job_id: int | None, report: Document, **columns: object) -> int:
         run_id = self._db.insert(
             "runs",
             recording_id=recording_id,
@@ -44,7 +44,7 @@ class Runs:
         packing.save(self._db, run_id, report | {"path": None})
         return run_id
 
-    def record(self, recording_id: int, job_id: int, report: Report, **columns: object) -> int:
+    def record(self, recording_id: int, job_id: int | None, report: Report, **columns: object) -> int:
         now = time.time()
         run_id = self.add(recording_id, job_id, json.loads(report.to_json()), finished=now, **columns)
         Audit(self._db).append("run", run_id, now)
@@ -60,7 +60,8 @@ class Runs:
             f"""UPDATE sightings SET (run_id, verdict, score, duration_s) = (
                     SELECT runs.id, verdict, score, duration_s FROM recordings JOIN runs ON runs.id = run_id
                     WHERE recordings.id = ?1)
-                WHERE {"id" if sighting_id else "recording_id"} = ?2""",
+                WHERE {"id" if sighting_id else "recording_id"} = ?2
+                AND (SELECT run_id FROM recordings WHERE id = ?1)""",
             *(recording_id, sighting_id or recording_id),
         )
 

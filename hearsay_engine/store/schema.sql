@@ -20,6 +20,7 @@ CREATE TABLE recordings (
     kept TEXT,                          -- The name of our copy of it, in audio/.
     lent INTEGER NOT NULL DEFAULT 0     -- That copy is only there to be scored.
 );
+CREATE INDEX recordings_lent ON recordings (lent) WHERE lent;
 CREATE INDEX recordings_stamp ON recordings (stamp) WHERE stamp IS NOT NULL;
 
 CREATE TABLE sightings (
@@ -67,6 +68,20 @@ CREATE TRIGGER tally_delete AFTER DELETE ON sightings BEGIN
     UPDATE tallies SET count = count - 1 WHERE verdict = ifnull(old.verdict, '') AND mark = old.mark;
 END;
 
+-- Calls that are being written. Their sightings have the provisional verdict, and no run.
+CREATE TABLE live (
+    sighting_id INTEGER PRIMARY KEY REFERENCES sightings,
+    size INTEGER NOT NULL, tail BLOB NOT NULL, -- What the file is known by, wherever it moves.
+    alarmed INTEGER NOT NULL DEFAULT 0,
+    report TEXT NOT NULL
+);
+CREATE TRIGGER live_scored AFTER UPDATE OF run_id ON sightings WHEN new.run_id NOT NULL BEGIN
+    DELETE FROM live WHERE sighting_id = new.id;
+END;
+CREATE TRIGGER live_erased AFTER DELETE ON sightings BEGIN
+    DELETE FROM live WHERE sighting_id = old.id;
+END;
+
 -- Sightings whose file in reports/ is out of date, and the path after which that file is named.
 CREATE TABLE unwritten (sighting_id INTEGER PRIMARY KEY, path BLOB NOT NULL);
 CREATE TRIGGER report_changed AFTER UPDATE ON sightings
@@ -99,7 +114,7 @@ CREATE TABLE report_parts (id INTEGER PRIMARY KEY, part BLOB NOT NULL);
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     recording_id INTEGER NOT NULL REFERENCES recordings,
-    job_id INTEGER NOT NULL UNIQUE,
+    job_id INTEGER UNIQUE,              -- NULL for a flag during a call.
     path BLOB NOT NULL,                 -- At the time.
     full INTEGER NOT NULL,              -- It became the verdict.
     reading TEXT,                       -- NULL where the bytes were not read.
@@ -160,6 +175,27 @@ CREATE TABLE actions (
 );
 CREATE INDEX actions_due ON actions (status, name, not_before);
 CREATE INDEX actions_sighting ON actions (sighting_id);
+
+-- The latest changes, for the API's followers. They hold nothing of a recording but a row's number.
+CREATE TABLE events (
+    id INTEGER PRIMARY KEY, kind TEXT NOT NULL, sighting_id INTEGER NOT NULL,
+    at REAL NOT NULL DEFAULT ((julianday() - 2440587.5) * 86400)
+);
+CREATE TRIGGER event_expires AFTER INSERT ON events BEGIN
+    DELETE FROM events WHERE id = new.id - 100000;
+END;
+CREATE TRIGGER event_flag AFTER UPDATE OF alarmed ON live BEGIN
+    INSERT INTO events (kind, sighting_id) VALUES ('flag', new.sighting_id);
+END;
+CREATE TRIGGER event_verdict AFTER UPDATE OF run_id ON sightings WHEN new.run_id IS NOT old.run_id BEGIN
+    INSERT INTO events (kind, sighting_id) VALUES ('verdict', new.id);
+END;
+CREATE TRIGGER event_review AFTER UPDATE OF review_id ON sightings WHEN new.review_id IS NOT old.review_id BEGIN
+    INSERT INTO events (kind, sighting_id) VALUES ('review', new.id);
+END;
+CREATE TRIGGER event_forgotten AFTER DELETE ON sightings BEGIN
+    INSERT INTO events (kind, sighting_id) VALUES ('forgotten', old.id);
+END;
 
 -- Keyed hashes that stand for files which get no row: forgotten ones, and what is no recording.
 CREATE TABLE passed (key BLOB PRIMARY KEY, why TEXT NOT NULL) WITHOUT ROWID;

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 
 from hearsay_engine.store.database import Database
 from hearsay_engine.store.jobs import Jobs
+from hearsay_engine.store.live import Live
 from hearsay_engine.store.records import Fields, File, Found, Maker, folded, size_of, stamp
 from hearsay_engine.store.reviews import Reviews
 from hearsay_engine.store.runs import Runs
@@ -23,8 +24,9 @@ _MOST_CANDIDATES = 20
 
 
 def flattened(metadata: Mapping[str, Fields]) -> dict[str, str]:
-    """A sidecar's fields win over an archive's or a mail's, and those over the name's."""
-    return {**metadata.get("name", {}), **metadata.get("member", {}), **metadata.get("sidecar", {})}
+    """A sender's or a sidecar's fields win over an archive's or a mail's, and those over the name's."""
+    sources = ("name", "member", "sidecar", "sent")
+    return {field: value for source in sources for field, value in metadata.get(source, {}).items()}
 
 
 class Sightings:
@@ -53,7 +55,8 @@ class Sightings:
         """Record that `file` now holds just these. Gives their sightings."""
         rows = self._db.rows(f"{_WITH_HASH} WHERE {_IN_FILE}", os.fsencode(file.path))
         unreadable = [(found.sha256, found.problem) for found in recordings] == [(None, "")]
-        if unreadable and rows and all(stamp(row["signature"]) == stamp(file.signature) for row in rows):
+        same = all(stamp(row["signature"]) == stamp(file.signature) and not _is_live(row) for row in rows)
+        if unreadable and rows and same:
             return [row["id"] for row in rows]  # There is no sign that it changed.
         held = {os.fsdecode(row["path"]): row for row in rows}
         ids = [self._place(file, found, held.pop(found.path, None), maker, has_left) for found in recordings]
@@ -71,12 +74,20 @@ class Sightings:
             self._db.update("sightings", row["id"], **_described(row["metadata"], metadata))
 
     def _signatures(self, where: str, *paths: bytes) -> dict[str, str]:
-        sql = f"SELECT ifnull(holder, path), signature FROM sightings WHERE {where} AND gone IS NULL"
+        # A call has none, so that its end is noticed even if it was not written to again.
+        sql = f"""SELECT ifnull(holder, path), iif(verdict NOT NULL AND run_id IS NULL, '', signature)
+                  FROM sightings WHERE {where} AND gone IS NULL"""
         return {os.fsdecode(path): seen for path, seen in self._db.run(sql, *paths)}
 
     def _place(
         self, file: File, found: Found, here: sqlite3.Row | None, maker: Maker, has_left: HasLeft
     ) -> int:
+        call_id = Live(self._db).continued_by(file) if found.path == file.path else None
+        call = self._db.row(f"{_WITH_HASH} WHERE s.id = ?", call_id) if call_id else None
+        if call and not (found.sha256 and call["sha256"] == found.sha256):
+            if here and here["id"] != call_id:
+                self._displace(here, file)
+            return self._add(file, found, maker, instead_of=call, over=None)
         same = here and here["sha256"] == found.sha256
         if here and same and stamp(here["signature"]) == stamp(file.signature):
             return self._move(here, file, found)
@@ -118,7 +129,7 @@ class Sightings:
         if row["watched"] and not file.watched and row["path"] == place["path"]:
             place |= {name: row[name] for name in ("name", "folded", "watched")}
         self._db.update("sightings", sighting_id, **place, **_described(row["metadata"], found.metadata))
-        if not row["verdict"] or (found.sha256 and not self._runs.heard(row["recording_id"], found.reading)):
+        if not row["run_id"] or (found.sha256 and not self._runs.heard(row["recording_id"], found.reading)):
             self._jobs.add_arrival(sighting_id, found.problem)
         elif not self._jobs.wake(sighting_id) and row["acted"] == "failed":
             self._jobs.announce(sighting_id)  # It was given up for lost, and a copy was scored since.
@@ -132,7 +143,8 @@ class Sightings:
         recording_id = db.value("SELECT id FROM recordings WHERE sha256 = ?", found.sha256) or db.insert(
             "recordings", sha256=found.sha256, stamp=None if found.sha256 else _stand_in(file, found)
         )
-        columns = {"recording_id": recording_id, **_place_of(file, found), **_described("{}", found.metadata)}
+        fields = _described(instead_of["metadata"] if instead_of else "{}", found.metadata)
+        columns = {"recording_id": recording_id, **_place_of(file, found), **fields}
         if instead_of:
             db.update("sightings", sighting_id := instead_of["id"], acted=None, **columns)
             self._jobs.cancel_arrival(sighting_id)
@@ -161,6 +173,8 @@ class Sightings:
 
     def _leave(self, sighting_id: int) -> None:
         self._db.update("sightings", sighting_id, gone=time.time())
+        if self._db.value("SELECT 1 FROM live WHERE sighting_id = ?", sighting_id):
+            self._jobs.add_arrival(sighting_id, "")  # So that it is looked for, and given up, like any other.
         self._jobs.park(sighting_id)
 
     def _release(self, recording_id: int, heir: int | None) -> None:
@@ -172,6 +186,10 @@ class Sightings:
         for table in ("runs", "reviews"):
             self._db.run(f"UPDATE {table} SET recording_id = ? WHERE recording_id = ?", heir, recording_id)
         self._db.run("DELETE FROM recordings WHERE id = ?", recording_id)
+
+
+def _is_live(row: sqlite3.Row) -> bool:
+    return bool(row["verdict"] and not row["run_id"])
 
 
 def _is_draft(row: sqlite3.Row, file: File) -> bool:

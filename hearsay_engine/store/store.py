@@ -12,9 +12,11 @@ from hearsay_engine.store.actions import Actions
 from hearsay_engine.store.audit import Audit
 from hearsay_engine.store.database import Database
 from hearsay_engine.store.erasure import Erasure
+from hearsay_engine.store.events import Events
 from hearsay_engine.store.jobs import Jobs
-from hearsay_engine.store.kept import Kept
+from hearsay_engine.store.kept import FOLDER, Kept
 from hearsay_engine.store.listing import Listing
+from hearsay_engine.store.live import Live
 from hearsay_engine.store.migrations import migrate
 from hearsay_engine.store.passed import Passed
 from hearsay_engine.store.records import Entry, Query, stamp
@@ -98,14 +100,14 @@ class Store(Listing):
         def is_there(sighting: Entry) -> bool:
             return sighting.present and (not check_disk or _lies_unchanged(sighting))
 
-        return (
-            entry.path if is_there(entry) else next(filter(is_there, self.of(entry.recording_id)), entry).path
-        )
+        found = entry if is_there(entry) else next(filter(is_there, self.of(entry.recording_id)), entry)
+        # What came as a stream never lay anywhere. Its path is only a name, chosen by its sender.
+        return found.path if os.path.isabs(found.path) else str(self.state_dir / FOLDER / "gone")
 
     def confirmed(self) -> Iterator[Entry]:
         """One sighting of each judged recording that an operator confirmed as synthetic or real."""
         entries = self.each(self.ids(Query(JUDGED, marks=("synthetic", "real"))))
-        yield from {entry.recording_id: entry for entry in entries}.values()
+        yield from {entry.recording_id: entry for entry in entries if entry.run_id}.values()
 
     def roots(self) -> dict[str, Root]:
         rows = self.db.rows("SELECT path, inode, mount FROM roots")
@@ -134,8 +136,8 @@ class Store(Listing):
         self.sightings, self.passed, self.jobs, self.runs = Sightings(db), Passed(db), Jobs(db), Runs(db)
         self.reviews, self.actions, self.audit = Reviews(db), Actions(db), Audit(db)
         self.erasure, self.kept, self.report_files = Erasure(db), Kept(db), ReportFiles(db)
-        self.voices = Voices(db)
-        self.transcripts = Transcripts(db)
+        self.voices, self.transcripts, self.live = Voices(db), Transcripts(db), Live(db)
+        self.events = Events(db)
 
 
 def _lies_unchanged(entry: Entry) -> bool:

@@ -1,7 +1,7 @@
 """What is sent to a scoring process, whether it is on this machine or in a cluster."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from hearsay_engine.models.cards import Models
@@ -29,6 +29,17 @@ class Setup:
                 Weights(config.weights_dir).encoder(spec, config.device)
         return cls(config, rules, models.version)
 
+    def for_workers(self) -> "Setup":
+        """Without the actions, which may hold passwords."""
+        triage = self.rules.triage.model_copy(update={"actions": {}})
+        return replace(self, rules=replace(self.rules, triage=triage))
+
+    @property
+    def needs_audio_later(self) -> bool:
+        """Whether a rule may read a recording after its verdict."""
+        triage = self.rules.triage
+        return bool(triage.transcribe) or any(action.copy_to for action in triage.actions.values())
+
     @property
     def detectors(self) -> list[str]:
         return check_names([GATE, *(self.config.detectors or DETECTORS)])
@@ -40,6 +51,9 @@ class Job:
     detectors: list[str] | None = None
     threads: int = 1
     longest_s: float | None = None  # A longer recording is handed back with `TooLongError`.
+    found_at: str | None = None  # Where `path` is our own copy.
+    measured: tuple[bytes, ...] = ()  # While it was a live call.
+    yielding: bool = False  # Live calls come first.
 
 
 class Scorer(Protocol):

@@ -7,8 +7,8 @@ from hearsay_engine.report import Report
 from hearsay_engine.workers.child import Child
 from hearsay_engine.workers.jobs import Job, OnProgress, Setup
 
-_START_S = 120
-_ENVIRONMENT = {
+START_S = 120
+ENVIRONMENT = {
     "OMP_NUM_THREADS": "1",  # The pool already has a process for each core.
     "OPENBLAS_NUM_THREADS": "1",
     # glibc would hand each clip's arrays back to the kernel, and fault them in again for the next.
@@ -21,7 +21,7 @@ class Worker(Child):
     """Started on first use, and again after it dies."""
 
     def __init__(self, setup: Setup) -> None:
-        super().__init__("hearsay_engine.workers.worker", "scoring", _ENVIRONMENT)
+        super().__init__("hearsay_engine.workers.worker", "scoring", ENVIRONMENT)
         self._setup = setup
 
     def start(self) -> None:
@@ -29,7 +29,7 @@ class Worker(Child):
             return
         self.spawn()
         try:
-            model = self.ask(self._setup, max(_START_S, self._setup.config.limits.stall_s))
+            model = self.ask(self._setup, max(START_S, self._setup.config.limits.stall_s))
         except HearsayError as error:
             self.kill()  # Not the fault of any file, so no file's attempts are used up.
             raise ModelError(f"Scoring cannot start: {error}") from error

@@ -113,3 +113,18 @@ def install(
     print(f"  {systemctl} daemon-reload\n  {systemctl} enable --now hearsay")
     for need in obstacles(settings, file, setup.rules.triage) if system else []:
         print(f"First let the user hearsay {need}, or the service will not work.")
+
+
+def token(
+    name: Annotated[str, typer.Argument(help="The client's name, and the author of its reviews.")],
+) -> None:
+    """Make a token for the HTTP API, and print the lines that the config needs for it."""
+    import json
+
+    from hearsay_engine.service.tokens import digest_of_token, new_token
+
+    made = new_token()
+    typer.echo("Give the client the token below. It is stored nowhere, and cannot be shown again.", err=True)
+    typer.echo(made)
+    entry = f"{json.dumps(name, ensure_ascii=False)}: {digest_of_token(made)}"
+    typer.echo(f"Add this to the config:\napi:\n  enabled: true\n  tokens:\n    {entry}", err=True)

@@ -43,7 +43,7 @@ def dashboard(
     file = find_config(config)
     to_make = settings.inboxes if inbox or default_inbox(settings, file) else []
     with daemon_running(settings, file, to_make):
-        app = Dashboard(settings.state_dir, settings.inboxes if inbox else [], settings)
+        app = Dashboard(settings.state_dir, settings.inboxes if inbox else [], settings, file)
         app.run()
     raise typer.Exit(app.return_code or 0)
 
