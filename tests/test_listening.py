@@ -7,24 +7,25 @@ import subprocess
 import threading
 from collections import Counter
 from itertools import repeat
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from hearsay_engine import Engine, load_config
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.arriving import Arriving, as_bytes
+from hearsay_engine.audio.clip import Span
 from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.decode import open_arriving
 from hearsay_engine.audio.network import stream_at, without_secrets
 from hearsay_engine.detectors.speech_gate import SpeechGate
 from hearsay_engine.errors import AudioError
-from hearsay_engine.fusion.looks import HORIZON_S, look
-from hearsay_engine.fusion.runs import SearchCost
+from hearsay_engine.fitting.folds import Folds
+from hearsay_engine.fusion.looks import LiveCost, look
 from hearsay_engine.scoring.measured import Measured
 from hearsay_engine.scoring.provisional import provisional
+from hearsay_engine.training.live_cost import CALL_WINDOWS, fit_live_cost, simulated
 from tests.daemons import HEARSAY
 from tests.sounds import REAL, SYNTHETIC, SYNTHETIC_FILE, WAV, decoded, encoded, hiss, real_speech, seconds
 
@@ -97,16 +98,23 @@ def test_arrays_are_a_stream_too():
         list(as_bytes([stereo, REAL], RATE))
 
 
-@given(st.lists(st.floats(-10, 15), min_size=1, max_size=14), st.floats(0.3, 3), st.floats(0, 2))
-def test_no_look_scores_higher_than_a_later_one(ratios, height, decay):
-    """So many looks raise no more alarms than the last. Longer runs are tried only in some sizes."""
-    scores = [
-        look(np.array(ratios[:count]), np.full(count, 3.5), 3.5 * count, SearchCost(height, decay))
-        for count in (1, 2, 3, 4, 5, len(ratios))
-        if count <= len(ratios)
-    ]
-    assert scores[0] == pytest.approx(ratios[0] - height * np.log(HORIZON_S / 3.5))
-    assert max(scores) <= scores[-1] + 1e-9
+def test_the_fitted_rule_holds_false_alarms_down_over_all_looks():
+    random, flag, labels = np.random.default_rng(0), 2.2, np.arange(2000) % 2 == 1
+    ratios = random.normal(np.where(labels, 2.5, -2.5), 2)
+    rows = [SimpleNamespace(damage=(), view=0)] * len(labels)
+    fitted = fit_live_cost(ratios, Folds(rows, labels, labels, labels), flag, random)
+    cost, spans = LiveCost(**fitted["live_cost"]), [Span(3.5 * n, 3.5 * n + 3.5) for n in range(CALL_WINDOWS)]
+
+    def ever_flagged(calls, cost):
+        looks = (
+            (look(spans[: n + 1], call[: n + 1], cost) for n in np.flatnonzero(call > flag)) for call in calls
+        )
+        return np.mean([any(score > flag for score in scores) for scores in looks])
+
+    real = simulated(ratios[~labels], CALL_WINDOWS, random)[:1000]
+    assert ever_flagged(real, cost) < 0.02
+    assert ever_flagged(real, LiveCost(0, 1, 1)) > 0.2  # Each look taken at its word.
+    assert ever_flagged(simulated(ratios[labels], 2, random)[:300], cost) > 0.35
 
 
 def test_a_flag_that_is_not_sure_is_held_back(engine):

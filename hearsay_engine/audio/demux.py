@@ -88,7 +88,7 @@ class Demuxed:
             for packet in self._container.demux():
                 timing.see(packet)
                 self.read_to = max(self.read_to, packet.pos + packet.size if packet.pos else 0)
-                if track := by_index.get(packet.stream.index):
+                if packet.stream and (track := by_index.get(packet.stream.index)):
                     self._decode(packet, track, timing)
                     yield track
         except av.FFmpegError:
@@ -105,6 +105,7 @@ class Demuxed:
             length_s = min(1, float((packet.duration or 0) * (packet.time_base or 0)))
             if self._format in _BARE and re.search(b"TAG|ID3|LYRICS", bytes(packet)):
                 return
+            assert packet.stream
             pauses = _AMR_PAUSES.get(packet.stream.codec_context.codec.canonical_name, set())
             if not (packet.size and bytes(packet)[0] >> 3 & 15 in pauses):
                 track.loss.add(track.end_s, length_s, packets=1)

@@ -28,14 +28,14 @@ def stream_at(address: str, patience_s: float) -> Iterator[bytes]:
         raise AudioError(f"The stream cannot be opened: {error.strerror}.") from None
     sink = _Sink()
     with source, av.open(sink, "w", format="nut", options={"flush_packets": "1"}) as copy:
-        tracks = [stream for stream in source.streams.audio if stream.codec_context is not None]
+        tracks = tuple(stream for stream in source.streams.audio if stream.codec_context is not None)
         if not tracks:
             raise AudioError("The stream has no sound that FFmpeg can decode.")
         copies = {track.index: copy.add_stream_from_template(track, opaque=True) for track in tracks}
         reached = dict.fromkeys(copies, -1)
         try:
             for packet in source.demux(tracks):
-                if packet.size:
+                if packet.size and packet.stream:
                     index = packet.stream.index
                     # A muxer refuses a clock that stands or goes back, as a network's can.
                     packet.pts = packet.dts = reached[index] = max(packet.pts or 0, reached[index] + 1)

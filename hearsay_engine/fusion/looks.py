@@ -1,6 +1,7 @@
 """When a call that is still going on may be flagged, however often it is looked at."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,26 +11,31 @@ from hearsay_engine.fusion.logistic import Floats, logit
 from hearsay_engine.fusion.runs import SearchCost, best_run
 from hearsay_engine.settings.rules import Rules
 
-HORIZON_S = 600
-_UNFITTED_HEIGHT = 2.0  # Times the search cost's, for a model that was trained with no rule for calls.
 
+@dataclass(frozen=True)
+class LiveCost(SearchCost):
+    """A run pays as if `foresight` times the speech so far had been searched, for the looks still to come.
 
-def look(ratios: Floats, lengths_s: Floats, total_s: float, cost: SearchCost) -> float:
-    """The best run on one channel, which from the first look pays for a search of the whole horizon.
-
-    A run so scores the same at every look, and many looks flag no more than the last one would.
+    So the first looks are the cheapest, and each later one adds less to the chance of a false alarm.
     """
-    return best_run(ratios, lengths_s, max(total_s, HORIZON_S), cost)[0]
+
+    foresight: float
+
+
+_UNFITTED = LiveCost(height=2.5, decay=0.5, foresight=1.25)  # For a model that was trained with none.
+
+
+def look(spans: Sequence[Span], ratios: Floats, cost: LiveCost) -> float:
+    """The score of the best run on any channel."""
+    lengths_s, channels = np.array([s.length_s for s in spans]), np.array([s.channel for s in spans])
+    searched_s = cost.foresight * lengths_s.sum()
+    own = (channels == channel for channel in set(channels.tolist()))
+    return max(
+        (best_run(ratios[each], lengths_s[each], searched_s, cost)[0] for each in own), default=-np.inf
+    )
 
 
 def sure_enough(fusion: Fusion, rules: Rules, spans: Sequence[Span], ratios: Floats) -> bool:
-    card = fusion.model.card
-    search = SearchCost(**card["search_cost"])
-    unfitted = SearchCost(_UNFITTED_HEIGHT * search.height, search.decay)
-    cost = SearchCost(**card["live_cost"]) if "live_cost" in card else unfitted
-    lengths_s, channels = np.array([s.length_s for s in spans]), np.array([s.channel for s in spans])
+    fitted = fusion.model.card.get("live_cost")
     flag = logit(rules.triage.flag_above) - logit(rules.fusion.prior)
-    return any(
-        look(ratios[channels == channel], lengths_s[channels == channel], lengths_s.sum(), cost) > flag
-        for channel in set(channels.tolist())
-    )
+    return look(spans, ratios, LiveCost(**fitted) if fitted else _UNFITTED) > flag

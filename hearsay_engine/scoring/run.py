@@ -80,8 +80,8 @@ class Run:
                     return
                 with turn():
                     self._hear(hearing, block, source, map)
-                    sure = self._sure(hearing, source)
-                    if source.decoded_s < due_s and sure <= was_sure:
+                    sure = was_sure or self._sure(hearing, source)
+                    if source.decoded_s < due_s and sure == was_sure:
                         continue
                     report = self._report(hearing, source, "0" * 64)
                 due_s, was_sure = source.decoded_s * (1 + _REPORT_EVERY), sure

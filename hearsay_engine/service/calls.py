@@ -158,7 +158,8 @@ class Calls:
         """On the follower's thread."""
         with self._lock:
             calls = [c for c in self._followed(follower) if isinstance(news, str) or c.number == news.call]
-            if isinstance(news, str) and self._followers.pop(follower, None):
+            if isinstance(news, str) and follower in self._followers:
+                del self._followers[follower]
                 self._failure = f"A process that follows live calls has ended. {news}", time.monotonic() + 30
             for call in calls:
                 if isinstance(news, Update):

@@ -72,6 +72,6 @@ def _bind(api: Api) -> socket.socket:
         with socket.socket(socket.AF_UNIX) as probe, suppress(FileNotFoundError):
             if probe.connect_ex(str(api.socket)):  # Nobody answers, so a kill left it.
                 api.socket.unlink()
-    listener = socket.create_server(str(api.socket), family=socket.AF_UNIX)  # type: ignore[arg-type]
+    listener = socket.create_server(str(api.socket), family=socket.AF_UNIX)
     os.chmod(api.socket, PRIVATE)
     return listener

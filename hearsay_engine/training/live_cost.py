@@ -1,0 +1,84 @@
+"""Chooses the rule for a flag during a call, on calls simulated from out-of-fold scores."""
+
+from dataclasses import asdict
+from itertools import product
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from hearsay_engine.fitting.folds import Folds
+from hearsay_engine.fusion.logistic import Floats
+from hearsay_engine.fusion.looks import LiveCost
+
+EVER_FLAGGED = 0.01  # The most of real calls, clean or over the phone, that may be flagged at any look.
+CALL_WINDOWS = 171  # Ten minutes of speech, at 3.5 s each.
+_CALLS, _FIRST_WINDOWS = 4000, 17
+_DECAYS, _FORESIGHTS = (0.5, 1.0, 1.5, 2.0), (1.25, 1.5, 2.0, 4.0, 16.0)
+_LEAST_HEIGHT, _LEAST_ROWS = 0.3, 30
+# A call's windows share a voice and a line. This share of their scores' variance is the call's own.
+# Between real clips of one speaker or corpus, it measures 0.3 to 0.45.
+_SHARED = 0.5
+
+
+def fit_live_cost(ratios: Floats, data: Folds, flag: float, random: Generator) -> dict[str, Any]:
+    """For each shape, the least height that holds false alarms down; then the one that flags soonest."""
+    phone = np.array(["narrowband" in row.damage for row in data.rows])
+    enough = min((phone & data.labels).sum(), (phone & ~data.labels).sum()) >= _LEAST_ROWS
+    lines = {"clean": data.clean, **({"phone": phone} if enough else {})}
+    real, synthetic = (
+        {name: _Runs(simulated(ratios[rows & side], length, random), flag) for name, rows in lines.items()}
+        for side, length in ((~data.labels, CALL_WINDOWS), (data.labels, _FIRST_WINDOWS))
+    )
+    candidates = []
+    for decay, foresight in product(_DECAYS, _FORESIGHTS):
+        borne = (runs.heights(decay, foresight).max(axis=1) for runs in real.values())
+        height = max(_LEAST_HEIGHT, *(np.quantile(each, 1 - EVER_FLAGGED).item() for each in borne))
+        candidates.append(LiveCost(round(height + 0.0005, 3), decay, foresight))
+    # Each look counts for less than the one before, since a late warning is worth less.
+    worth = 1 / np.arange(1, _FIRST_WINDOWS + 1)
+    best = max(candidates, key=lambda cost: sum(runs.flagged_by(cost) @ worth for runs in synthetic.values()))
+    figures = {
+        "real_ever_flagged": {name: runs.flagged_by(best)[-1].round(4).item() for name, runs in real.items()},
+        "synthetic_flagged_after_windows": {
+            name: {str(count): runs.flagged_by(best)[count - 1].round(3).item() for count in (1, 2, 4, 17)}
+            for name, runs in synthetic.items()
+        },
+    }
+    return {"live_cost": asdict(best), "simulated_calls": figures}
+
+
+def simulated(pool: Floats, length: int, random: Generator) -> Floats:
+    """Shaped (calls, windows), and distributed as `pool` is. Past its ends, the tails are a normal's."""
+    ranks = np.array([NormalDist().inv_cdf((n + 0.5) / len(pool)) for n in range(len(pool))])
+    own, each = random.standard_normal((_CALLS, 1)), random.standard_normal((_CALLS, length))
+    drawn = np.sqrt(_SHARED) * own + np.sqrt(1 - _SHARED) * each
+    beyond = drawn - drawn.clip(ranks[0], ranks[-1])
+    return np.asarray(np.interp(drawn, ranks, np.sort(pool)) + beyond * pool.std())
+
+
+class _Runs:
+    """Every run whose mean is above the flag. No other can be flagged, at any cost."""
+
+    def __init__(self, calls: Floats, flag: float) -> None:
+        self._shape, found = calls.shape, []
+        totals = np.pad((calls - flag).cumsum(axis=1), ((0, 0), (1, 0)))
+        for size in range(1, calls.shape[1] + 1):
+            excess = (totals[:, size:] - totals[:, :-size]) / size
+            call, start = np.nonzero(excess > 0)
+            found.append((call, start + size, np.full(len(call), size), excess[call, start]))
+        self._call, self._end, self._size, self._excess = map(np.concatenate, zip(*found, strict=True))
+
+    def heights(self, decay: float, foresight: float) -> NDArray[np.float64]:
+        """For each call and look, the height below which a run that ends there is flagged."""
+        price = np.log(foresight * self._end / self._size) / self._size**decay
+        heights = np.zeros(self._shape)
+        np.maximum.at(heights, (self._call, self._end - 1), self._excess / price)
+        return heights
+
+    def flagged_by(self, cost: LiveCost) -> NDArray[np.float64]:
+        """The share of the calls that have been flagged after each window."""
+        passed = self.heights(cost.decay, cost.foresight) > cost.height
+        return np.asarray(np.logical_or.accumulate(passed, axis=1).mean(axis=0))
