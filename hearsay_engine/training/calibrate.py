@@ -18,6 +18,7 @@ from hearsay_engine.fusion.runs import SearchCost, best_run
 from hearsay_engine.labelled import metrics
 from hearsay_engine.models.cards import Model
 from hearsay_engine.settings.rules import Rules
+from hearsay_engine.training.live_cost import fit_live_cost
 from hearsay_engine.wording import HEARD_CONDITIONS
 
 LONG_FALSE_ALARMS = 0.015  # The most that all-real recordings of 1 to 10 minutes may be flagged.
@@ -75,6 +76,7 @@ def fit_calibration(
         "search_cost": asdict(cost),
         "out_of_fold": {name: data.figures(scores) for name, scores in ratios.items()},
         "simulated_long_recordings": long_figures,
+        **fit_live_cost(ratios[best], data, flag, np.random.default_rng(seed)),
     }
     return Model(arrays, card | conditions.card)
 
