@@ -7,6 +7,7 @@ would pass a test made of it.
 from fractions import Fraction
 
 import av
+import av.filter
 import numpy as np
 from numpy.random import Generator
 

@@ -1,6 +1,7 @@
 """Changes of speed, tempo and pitch."""
 
 import av
+import av.filter
 import numpy as np
 from numpy.random import Generator
 from scipy.fft import next_fast_len
