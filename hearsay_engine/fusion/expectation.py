@@ -23,8 +23,13 @@ class Neighbours:
         self._sizes = np.square(self._conditions).sum(axis=1)
         self._sides = np.flatnonzero(~labels), np.flatnonzero(labels)
 
-    def expect(self, conditions: Floats, ratios: Floats, flag: float, review: float) -> Expectation:
-        """`ratios` are the out-of-fold windows', and the two bars are ratios too."""
+    def expect(
+        self, conditions: Floats, ratios: Floats, flag: float, review: float, gain: float = 1
+    ) -> Expectation:
+        """`ratios` are the out-of-fold windows', and the two bars are ratios too.
+
+        A run's mean has 1 / `gain` of a window's variance, and is then multiplied by `gain`.
+        """
         distances = self._sizes - 2 * (self._conditions @ conditions)
         real, synthetic = (
             side[np.argpartition(distances[side], min(NEIGHBOURS, len(side)) - 1)[:NEIGHBOURS]]
@@ -32,6 +37,8 @@ class Neighbours:
         )
 
         def share(rows: NDArray[np.intp], bar: float) -> float:
-            return float(np.average(ratios[rows] > bar, weights=self._weights[rows]))
+            centre = np.average(ratios[rows], weights=self._weights[rows])
+            runs = gain * centre + gain**0.5 * (ratios[rows] - centre)
+            return float(np.average(runs > bar, weights=self._weights[rows]))
 
         return Expectation(share(synthetic, flag), share(real, flag), 1 - share(synthetic, review))
