@@ -21,10 +21,11 @@ from hearsay_tui.commands import (
     stored,
     summary,
     watch,
+    words,
 )
 from hearsay_tui.commands.options import Exit
 
-app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False, add_completion=False)
+app = typer.Typer(rich_markup_mode=None, pretty_exceptions_enable=False)
 service = typer.Typer(help="Run Hearsay under systemd.", no_args_is_help=True)
 
 app.callback(invoke_without_command=True)(watch.dashboard)
@@ -36,6 +37,7 @@ app.command()(stored.show)
 app.command()(stored.rescore)
 app.command()(mark.mark)
 app.command()(summary.summary)
+app.command()(words.words)
 app.command()(report.report)
 app.command()(forget.forget)
 app.command()(audit.audit)

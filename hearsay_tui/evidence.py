@@ -1,34 +1,28 @@
-"""One file's evidence and history, laid out for a terminal. `show` and the dashboard share it."""
+"""One file's evidence, laid out for a terminal. `score`, `show` and the dashboard share it."""
 
 from collections.abc import Iterator
+from enum import IntEnum
 
-from rich.console import Console, Group, RenderableType
+from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from hearsay_engine.report import DetectorResult, Report
-from hearsay_engine.store.records import MARK_WORDS
-from hearsay_engine.wording import plain
-from hearsay_tui import look
-from hearsay_tui.case import Case, by
+from hearsay_engine.wording import counted, plain
+from hearsay_tui import history, look
+from hearsay_tui.brief import Brief
+from hearsay_tui.case import Case
+from hearsay_tui.findings import Findings, part, probability
+from hearsay_tui.layout import columns, print_fitted, score_cell, styled, title
 
-_ROLE_ORDER = ["vote", "suppress", "gate", "evidence", "routing"]
 _LEADING_FIELDS = ("caller", "sender", "agent", "case")
+_MOST_PASSAGES = 5  # While the rest is folded.
 
 
-def voters_first(report: Report) -> list[DetectorResult]:
-    return sorted(report.detectors, key=lambda result: _ROLE_ORDER.index(result.role))
-
-
-def result_score(result: DetectorResult) -> str:
-    """A number only where it is a probability; the other roles' scores say nothing to a reader."""
-    if result.status != "ok":
-        return result.status
-    return f"{result.score:.2f}" if result.role in ("vote", "suppress") or result.score != 0.5 else ""
-
-
-def outcome(report: Report) -> str:
-    return f"{look.badge(report.verdict)} {look.shown_score(report.verdict, report.score)}".strip()
+class Depth(IntEnum):
+    BRIEF = 0
+    DETECTORS = 1
+    FEATURES = 2
 
 
 def what_changed(before: Report, after: Report) -> str:
@@ -42,100 +36,119 @@ def what_changed(before: Report, after: Report) -> str:
 
 
 def headline(report: Report, case: Case | None = None) -> Text:
+    brief = Brief(report)
     text = Text.assemble((f"{case.warning}\n", "bold yellow")) if case and case.changed else Text()
-    text.append(_styled(report)).append("  ").append(
-        plain(case.entry.name if case else report.path or ""), "bold"
-    )
+    name = plain(case.entry.name if case else report.path or "")
+    text.append(styled(report.verdict, report.score)).append("  ").append(name, "bold")
     if case and case.warning and not case.changed:
         text.append(f"  {case.warning}", "yellow")
     text.append(f"\n{plain(report.summary)}")
     if case and (rerun := case.rerun):
         names = rerun.detectors.replace(",", ", ") or "all detectors"
-        text.append(f"\nRe-run with {names}: ", "bold").append(_styled(rerun.report))
+        text.append(f"\nRe-run with {names}: ", "bold").append(
+            styled(rerun.report.verdict, rerun.report.score)
+        )
         text.append(f". {plain(what_changed(report, rerun.report))}")
-    if metadata := case.entry.metadata if case else report.metadata:
-        known = {key.lower(): value for key, value in metadata.items()}
-        for key in filter(known.__contains__, _LEADING_FIELDS):
-            text.append(f"\n{key.capitalize()}: ", "bold").append(plain(known[key]))
-    if case and case.entry.mark:
-        text.append("\nReview: ", "bold").append(plain(case.marked))
-    for note in case.notes if case else []:
-        text.append("\nNote: ", "bold").append(plain(note))
+    known = {key.lower(): value for key, value in (case.entry.metadata if case else report.metadata).items()}
+    facts = {
+        "How sure": brief.trust,
+        "Made by": brief.tool,
+        **{key.capitalize(): known.get(key, "") for key in _LEADING_FIELDS},
+        "Review": case.review if case else "",
+    }
+    for label, fact in facts.items():
+        if fact:
+            text.append(f"\n{label}: ", "bold").append(plain(fact))
     return text
 
 
-def details(report: Report, case: Case | None = None, *, features: bool = False) -> Group:
-    return Group(*_sections(report, case, features))
+def details(report: Report, case: Case | None, depth: Depth, unfolds: str) -> Group:
+    """`unfolds` names the key or the option that shows the rest."""
+    return Group(*_sections(Brief(report, case.words.transcript if case else None), case, depth, unfolds))
 
 
-def print_evidence(report: Report, case: Case | None = None, *, features: bool = False) -> None:
-    Console().print(headline(report, case), details(report, case, features=features))
+def print_evidence(report: Report, case: Case | None = None, depth: Depth = Depth.BRIEF) -> None:
+    print_fitted(headline(report, case), details(report, case, depth, "--all"))
 
 
-def _styled(report: Report) -> Text:
-    return Text(outcome(report), f"bold {look.VERDICT_LOOKS[report.verdict].colour}")
-
-
-def _sections(report: Report, case: Case | None, features: bool) -> Iterator[RenderableType]:
+def _sections(brief: Brief, case: Case | None, depth: Depth, unfolds: str) -> Iterator[RenderableType]:
+    report, findings = brief.report, brief.findings
+    if brief.cast or brief.passages:
+        yield title("Who and when")
+        yield from _who_and_when(brief, len(brief.passages) if depth else _MOST_PASSAGES)
+    if findings.reasons and brief.judged:
+        yield title("Why")
+        yield columns((score_cell(reason.score), Text(plain(reason.text))) for reason in findings.reasons)
+    if case and case.notes:
+        yield from (title("Notes"), history.thread(case.notes))
     if report.detectors:
-        yield from (_title("Evidence"), _detectors(report))
+        yield title("The rest")
+        yield from _unfolded(report, findings, depth) if depth else _folded(report, findings, unfolds)
     if case and case.rerun and case.rerun.report.detectors:
-        yield from (_title("Evidence of the re-run"), _detectors(case.rerun.report))
-    if len(report.routing_log) > 1:
-        yield _title("Routing log")
-        yield Text("\n".join(f"- {plain(line)}" for line in report.routing_log[:-1]))
-    for result in voters_first(report) if features else []:
-        if result.features:
-            yield _title(f"Features of {result.name}")
-            yield Text("  ".join(f"{name}={value:.4g}" for name, value in result.features.items()))
+        again = Findings.of(case.rerun.report)
+        yield from (title("The re-run"), _detectors([*again.told, *again.quiet, *again.missing]))
     if case:
-        yield from _history(case)
+        yield from history.sections(case)
     yield Text(f"\n{plain(report.path or '')}\nSHA-256 {report.sha256 or 'not read'}", "dim")
 
 
-def _history(case: Case) -> Iterator[RenderableType]:
-    if case.entry.metadata:
-        yield _title("Metadata")
-        for key, value in case.entry.metadata.items():
-            yield Text.assemble((f"{key}: ", "dim"), plain(value))
-    if case.copies:
-        yield _title("Also seen as")
-        for copy in case.copies:
-            yield Text(
-                f"{look.timestamp(copy.arrived)}  {plain(copy.path)}{'' if copy.present else ' (gone)'}"
+def _who_and_when(brief: Brief, most: int) -> Iterator[RenderableType]:
+    if brief.cast:
+        yield columns(
+            (
+                Text("") if speaker.own else styled(speaker.verdict, speaker.score),
+                Text.assemble((plain(speaker.name), "bold"), f": {plain(brief.remark(speaker))}"),
             )
-    if len(case.reviews) > bool(case.entry.mark) + case.entry.notes:  # More than the headline has.
-        yield _title("Reviews")
-        undone = {event.undoes: event for event in case.reviews}
-        for event in (event for event in case.reviews if event.kind != "undo"):
-            said = event.note or MARK_WORDS[event.mark or ""].capitalize()
-            undoing = f", undone {by(undone[event.id])}" if event.id in undone else ""
-            yield Text(plain(f"{said} {by(event)}{undoing}"), "dim" if undoing else "")
-    yield _title("Runs")
-    for run in case.runs:
-        kind = "current" if run is case.current else "earlier" if run.full else run.detectors or "re-run"
-        if run.recording_id != case.entry.recording_id:
-            kind = "of other content under this name"
-        made = f"  {kind}; model {run.report.model}, rules {run.rules}"
-        yield Text.assemble(look.timestamp(run.finished), "  ", _styled(run.report), (made, "dim"))
-    yield from (Text(plain(line)) for line in case.actions)
-
-
-def _title(text: str) -> Text:
-    return Text(f"\n{text}", "bold")
-
-
-def _detectors(report: Report) -> Table:
-    table = Table.grid(padding=(0, 1))
-    for _ in range(3):
-        table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
-    for result in voters_first(report):
-        table.add_row(
-            Text(result.name),
-            Text(result.role, "dim"),
-            Text(result_score(result), "bold red" if result.status == "error" else "bold"),
-            Text(plain(result.evidence)),
-            style="dim" if result.status == "skipped" else None,
+            for speaker in brief.cast
         )
-    return table
+    if passages := brief.strongest(most):
+        yield columns(
+            (
+                score_cell(passage.stretch.score),
+                Text.assemble(
+                    (passage.when, "bold"),
+                    passage.who and f", {plain(passage.who)}",
+                    passage.said and f": “{plain(passage.said)}”",
+                ),
+            )
+            for passage in passages
+        )
+    if more := len(brief.passages) - len(passages):
+        yield Text(f"And {more} more.", "dim")
+
+
+def _folded(report: Report, findings: Findings, unfolds: str) -> Iterator[Text]:
+    for line, style in ((findings.errors, "bold red"), (findings.noticed, ""), (findings.not_found, "dim")):
+        if line:
+            yield Text(line, style)
+    yield Text(f"{unfolds} shows what {counted(len(report.detectors), 'detector')} said.", "dim")
+
+
+def _unfolded(report: Report, findings: Findings, depth: Depth) -> Iterator[RenderableType]:
+    whole = depth is Depth.FEATURES
+    results = [*findings.told, *(findings.quiet if whole else []), *findings.missing]
+    yield _detectors(results)
+    if findings.quiet and not whole:
+        yield Text(findings.not_found, "dim")
+    if len(report.routing_log) > 1:
+        yield title("Routing log")
+        yield columns((Text("-"), Text(plain(line))) for line in report.routing_log[:-1])
+    for result in results if whole else []:
+        if result.features:
+            yield title(f"Features of {result.name}")
+            yield Text("  ".join(f"{name}={value:.4g}" for name, value in result.features.items()))
+
+
+def _detectors(results: list[DetectorResult]) -> Table:
+    return columns(
+        (
+            score_cell(probability(result)),
+            Text.assemble(
+                (result.name, "bold"),
+                (f" ({part(result) if result.status == 'ok' else result.status})", "dim"),
+                f" {plain(result.evidence)}",
+                style={"ok": "", "skipped": "dim", "error": "red"}[result.status],
+            ),
+        )
+        for result in results
+    )

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -15,12 +16,15 @@ from hearsay_engine.report import JUDGED, Report
 from hearsay_engine.wording import from_system, plain
 from hearsay_tui import look
 from hearsay_tui.commands.options import Format
+from hearsay_tui.layout import output_width, shortened
 
 if TYPE_CHECKING:
     from hearsay_engine.store.records import Entry
     from hearsay_engine.store.store import Store
 
 _CSV = ["path", "verdict", "score", "flagged", "duration_s", "sha256", "model", "summary"]
+_NAME_AT = 27  # The column at which a table's names start.
+_LEAST_ROOM = 20
 _STORED = ["arrived", "review", "note", "present"]
 
 
@@ -107,7 +111,16 @@ class Printer:
         if self._coloured:
             badge = typer.style(badge, look.VERDICT_LOOKS[verdict].colour, bold=verdict == "synthetic")
         numbers = f"{look.shown_score(verdict, score):>5} {look.length(length_s):>7}"
-        print(f"{badge} {numbers}  {plain(name)}{remark and f'  ({plain(remark)})'}")
+        print(f"{badge} {numbers}  {_fitted(plain(name), remark and f'({plain(remark)})')}")
+
+
+def _fitted(name: str, remark: str) -> str:
+    """On a terminal a long name is shortened, and a long remark goes under it."""
+    line, width = f"{name}  {remark}" if remark else name, output_width()
+    room = max(_LEAST_ROOM, (width or 0) - _NAME_AT)
+    if not width or shortened(line, room) == line:
+        return line
+    return ("\n" + " " * _NAME_AT).join([shortened(name, room), *textwrap.wrap(remark, room)])
 
 
 def _number(value: float | None) -> str:

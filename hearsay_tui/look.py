@@ -34,6 +34,10 @@ def shown_score(verdict: str | None, score: float | None) -> str:
     return f"{score:.2f}" if verdict in JUDGED and score is not None else ""
 
 
+def outcome(verdict: str, score: float | None) -> str:
+    return f"{badge(verdict)} {shown_score(verdict, score)}".strip()
+
+
 def length(duration_s: float | None) -> str:
     return "" if duration_s is None else clock(duration_s)
 

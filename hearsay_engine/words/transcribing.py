@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.audio.excerpts import Times, within
 from hearsay_engine.audio.overview import chunks_of
 from hearsay_engine.grouping import grouped
 from hearsay_engine.report import Report, Segment
@@ -25,14 +26,11 @@ class Piece:
     """Speech of one channel, with the silence between its spans left out."""
 
     channel: int
-    spans: list[tuple[float, float]] = field(default_factory=list)
+    spans: list[Times] = field(default_factory=list)
     sound: list[Samples] = field(default_factory=list)
 
     def take(self, offset: int, chunk: Samples) -> None:
-        for start_s, end_s in self.spans:
-            first, last = (max(0, round(time_s * RATE) - offset) for time_s in (start_s, end_s))
-            if (part := chunk[self.channel, first:last]).size:
-                self.sound.append(part.copy())
+        self.sound += [part[self.channel].copy() for _, part in within(self.spans, offset, chunk)]
 
     def placed(self, start_s: float, end_s: float, text: str) -> Word:
         """A word lies within the one span that holds its middle."""

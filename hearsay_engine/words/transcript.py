@@ -35,6 +35,9 @@ class Transcript:
     words: list[Word]  # In order of time within each channel.
     whole: bool = True  # Otherwise only the suspect stretches were transcribed.
 
+    def within(self, stretches: Sequence[Stretch]) -> "Transcript":
+        return Transcript(self.model, [word for word in self.words if _around(word, stretches)], whole=False)
+
 
 @dataclass(frozen=True)
 class Line:
@@ -83,8 +86,7 @@ def _lines(words: list[Word], segments: list[Segment], stretches: Sequence[Stret
         return found if found and found.start_s <= word.middle_s <= found.end_s else None
 
     def place(word: Word) -> tuple[int | None, Stretch | None]:
-        around = (s for s in stretches if s.channel == word.channel and s.start_s <= word.middle_s < s.end_s)
-        return found.speaker if (found := window(word)) else None, next(around, None)
+        return found.speaker if (found := window(word)) else None, _around(word, stretches)
 
     lines = []
     for (speaker, stretch), alike in groupby(words, place):
@@ -92,6 +94,11 @@ def _lines(words: list[Word], segments: list[Segment], stretches: Sequence[Stret
             scores = [found.score for found in map(window, phrase) if found]
             lines.append(Line(phrase, speaker, sum(scores) / len(scores) if scores else None, stretch))
     return lines
+
+
+def _around(word: Word, stretches: Sequence[Stretch]) -> Stretch | None:
+    around = (s for s in stretches if s.channel == word.channel and s.start_s <= word.middle_s < s.end_s)
+    return next(around, None)
 
 
 def _phrases(words: list[Word]) -> list[list[Word]]:

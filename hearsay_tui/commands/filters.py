@@ -9,26 +9,34 @@ import typer
 
 from hearsay_engine.errors import ConfigError
 from hearsay_engine.report import VERDICTS
+from hearsay_tui.commands.completion import one_or_more, stored_names
 
 if TYPE_CHECKING:
     from hearsay_engine.store.records import Mark, Query
 
 _FILE_HELP = "A path, a name in the inbox, or the start of a SHA-256."
-File = Annotated[str, typer.Argument(help=_FILE_HELP)]
-Files = Annotated[list[str] | None, typer.Argument(metavar="[FILE]...", help=_FILE_HELP)]
-Verdicts = Annotated[list[str] | None, typer.Option(metavar="A,B", help="Only these verdicts.")]
+_MARKS: dict[str, "Mark"] = {"synthetic": "synthetic", "real": "real", "unsure": "unsure", "none": ""}
+_MARKS_HELP = f"Only these marks: {', '.join(_MARKS)}."
+
+File = Annotated[str, typer.Argument(help=_FILE_HELP, autocompletion=stored_names)]
+Files = Annotated[
+    list[str] | None, typer.Argument(metavar="[FILE]...", help=_FILE_HELP, autocompletion=stored_names)
+]
+Verdicts = Annotated[
+    list[str] | None,
+    typer.Option(metavar="A,B", help="Only these verdicts.", autocompletion=one_or_more(VERDICTS)),
+]
 Marks = Annotated[
-    list[str] | None, typer.Option(metavar="A,B", help="Only these marks: synthetic, real, unsure, none.")
+    list[str] | None, typer.Option(metavar="A,B", help=_MARKS_HELP, autocompletion=one_or_more(_MARKS))
 ]
 Name = Annotated[str, typer.Option(metavar="TEXT", help="Only names that contain this, in any case.")]
-Search = Annotated[str, typer.Option(metavar="TEXT", help="The same, in the name or the metadata.")]
+Search = Annotated[str, typer.Option(metavar="TEXT", help="The same, in the name, metadata or words.")]
 When = Annotated[
     str | None, typer.Option(metavar="WHEN", help="2027-01-02, 2027-01-02T09:30, 90m, 8h or 7d.")
 ]
 Score = Annotated[float | None, typer.Option(min=0, max=1, metavar="SCORE")]
 
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_MARKS: dict[str, "Mark"] = {"synthetic": "synthetic", "real": "real", "unsure": "unsure", "none": ""}
 
 
 def query_of(context: typer.Context) -> "Query":

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hearsay_engine.registry import check_names
+from hearsay_engine.registry import DETECTORS, check_names
+from hearsay_tui.commands.completion import one_or_more
 
 if TYPE_CHECKING:
     from hearsay_engine.settings.config import Config
@@ -36,7 +37,11 @@ ModelsDir = Annotated[Path | None, folder("--models", "Models written by `hearsa
 WeightsDir = Annotated[Path | None, folder("--weights", "The folder of third-party weights.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Score on this Dask cluster.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Processes. Default: one a core.")]
-Detectors = Annotated[str | None, typer.Option(metavar="A,B", help="Run only these detectors.")]
+Detectors = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="Run only these detectors.", autocompletion=one_or_more(DETECTORS)),
+]
+Unfolded = Annotated[bool, typer.Option("--all", help="Also print what each detector said.")]
 OutputFormat = Annotated[Format, typer.Option("--format", help="json prints one report a line.")]
 
 _KEYS = {

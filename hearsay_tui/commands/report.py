@@ -1,67 +1,62 @@
 """`hearsay report`: one recording's evidence as a page."""
 
-import os
+import sys
+from contextlib import closing
+from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from hearsay_engine.errors import ConfigError, ServiceError
-from hearsay_tui.commands import options
-from hearsay_tui.commands.score import scored
+from hearsay_engine.errors import HearsayError, NotInstalledError
+from hearsay_engine.wording import plain
+from hearsay_tui.commands import filters, options
+from hearsay_tui.commands.progress import status_line
+from hearsay_tui.commands.subjects import subjects
 
-if TYPE_CHECKING:
-    from hearsay_engine.settings.config import Config
-    from hearsay_tui.case import Case
+_QUICK_S = 600  # Of speech. Whisper takes about as long again on two cores.
+
+
+class Extent(StrEnum):
+    ALL = "all"
+    SUSPECT = "suspect"
+    NONE = "none"
+
+
+_WORDS_HELP = "What to transcribe. Default: all, or past ten minutes of speech the suspect stretches."
 
 
 def report(
     context: typer.Context,
-    file: Annotated[str, typer.Argument(help="A path, a name in the inbox, or the start of a SHA-256.")],
+    file: filters.File,
     out: Annotated[Path | None, typer.Option("--out", "-o", help="Default: NAME-HASH.html, here.")] = None,
+    public: Annotated[
+        bool, typer.Option("--public", help="Leave out names, paths, metadata, notes.")
+    ] = False,
+    words: Annotated[Extent | None, typer.Option(help=_WORDS_HELP, show_default=False)] = None,
+    no_audio: Annotated[bool, typer.Option("--no-audio", help="Leave the sound out of the page.")] = False,
     state: options.State = None,
     models: options.ModelsDir = None,
     weights: options.WeightsDir = None,
     config: options.ConfigFile = None,
 ) -> None:
     """Write one file's report as a self-contained HTML page. It need not be in a store."""
-    from hearsay_engine.archives import file_on_disk
-    from hearsay_engine.workers.batch import expand
-    from hearsay_engine.workers.jobs import Setup
-    from hearsay_tui.html_report import Fresh, write_report
+    from hearsay_tui.page.writing import Page
+    from hearsay_tui.scribe import Scribe
 
     settings = options.settings(context)
-    if not os.path.isfile(file_on_disk(file)):
-        try:
-            known = _stored(settings, file)
-        except ServiceError as error:
-            raise ServiceError(f"There is no file at {file}. {error}") from error
-        print(write_report(known, out))
-        return
-    members = expand([os.path.abspath(file)], settings)
-    if out and len(members) > 1:
-        raise ConfigError(
-            f"{file} holds {len(members):,} recordings. Name one, or leave out --out for a page each."
-        )
-    unseen = []
-    for member in members:
-        try:
-            case = _stored(settings, member.path)
-        except ServiceError:  # No store, or no verdict in it.
-            case = None
-        if case and case.entry.present:
-            print(write_report(case, out))
-        else:
-            unseen.append(member)
-    if unseen:
-        setup = Setup.load(settings)
-        for fresh in scored(setup, unseen):
-            print(write_report(Fresh(fresh, setup.rules.digest), out))
-
-
-def _stored(settings: "Config", file: str) -> "Case":
-    from hearsay_engine.store.store import Store
-    from hearsay_tui.case import Case
-
-    with Store(settings.state_dir) as store:
-        return Case.load(store, store.find(file), check_disk=True)
+    if_several = "Name one, or leave out --out for a page each." if out else ""
+    with status_line() as status, closing(Scribe(settings, status)) as scribe:
+        for subject in subjects(settings, file, if_several):
+            transcript, no_words, segments = None, "", subject.report.segments
+            if segments and words is not Extent.NONE:
+                quick = sum(segment.end_s - segment.start_s for segment in segments) <= _QUICK_S
+                try:
+                    transcript = scribe.transcript(subject, whole=words is Extent.ALL if words else quick)
+                except HearsayError as error:  # The verdict is worth a page without them.
+                    print(f"hearsay: The page has no transcript. {plain(str(error))}", file=sys.stderr)
+                    if isinstance(error, NotInstalledError):
+                        no_words = "Hearsay was installed without its `words` extra, or without its model."
+            if transcript and words is Extent.SUSPECT:
+                transcript = transcript.within(subject.report.stretches)
+            print(Page(subject, transcript, no_words, public, sound=not no_audio).write(out), flush=True)

@@ -32,9 +32,11 @@ def score(
         typer.Argument(metavar="PATH...", help="Files, folders, archives or mail. - is standard input."),
     ],
     detectors: options.Detectors = None,
+    unfolded: options.Unfolded = False,
     output: options.OutputFormat = Format.TABLE,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
+    state: options.State = None,
     models: options.ModelsDir = None,
     weights: options.WeightsDir = None,
     config: options.ConfigFile = None,
@@ -62,9 +64,9 @@ def score(
             if printer:
                 printer.report(replace(report, path=name))
             else:
-                from hearsay_tui.evidence import print_evidence
+                from hearsay_tui.evidence import Depth, print_evidence
 
-                print_evidence(replace(report, path=name))
+                print_evidence(replace(report, path=name), None, Depth(unfolded))
             failed |= report.verdict == "failed"
     raise typer.Exit(Exit.SOME_FAILED if failed else 0)
 

@@ -54,6 +54,7 @@ def list_reports(
 def show(
     context: typer.Context,
     file: filters.File,
+    unfolded: options.Unfolded = False,
     features: Annotated[bool, typer.Option("--features", help="Also print every feature.")] = False,
     runs: Annotated[bool, typer.Option("--runs", help="List every run instead, newest first.")] = False,
     output: options.OutputFormat = Format.TABLE,
@@ -63,13 +64,13 @@ def show(
     """Print one file's verdict, evidence and history."""
     from hearsay_engine.store.store import Store
     from hearsay_tui.case import Case
-    from hearsay_tui.evidence import print_evidence
+    from hearsay_tui.evidence import Depth, print_evidence
     from hearsay_tui.formats import Printer
 
     with Store(options.settings(context).state_dir) as store:
         case = Case.load(store, store.find(file), check_disk=True)
         if output is Format.TABLE and not runs:
-            print_evidence(case.report, case, features=features)
+            print_evidence(case.report, case, Depth.FEATURES if features else Depth(unfolded))
             return
         if case.warning:
             print(case.warning, file=sys.stderr)
