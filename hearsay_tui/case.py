@@ -86,7 +86,7 @@ class Case:
     @property
     def rerun(self) -> Run | None:
         """The latest run that sits beside the current verdict."""
-        own = (run for run in self.runs if run.recording_id == self.entry.recording_id)
+        own = (r for r in self.runs if r.recording_id == self.entry.recording_id and not r.report.provisional)
         return next((run for run in own if self.entry.run_id and run.id > self.entry.run_id), None)
 
     def kind_of(self, run: Run) -> str:
@@ -94,6 +94,8 @@ class Case:
             return "of other content under this name"
         if run.id == self.entry.run_id:
             return "current"
+        if run.report.provisional:
+            return "provisional, during the call"
         return "earlier" if run.full else run.detectors.replace(",", ", ") or "re-run"
 
     @property

@@ -15,6 +15,7 @@ from hearsay_tui.commands import (
     evaluate,
     forget,
     learn,
+    listen,
     mark,
     report,
     score,
@@ -31,6 +32,7 @@ service = typer.Typer(help="Run Hearsay under systemd.", no_args_is_help=True)
 app.callback(invoke_without_command=True)(watch.dashboard)
 app.command()(watch.daemon)
 app.command()(score.score)
+app.command()(listen.listen)
 app.command()(add.add)
 app.command("list")(stored.list_reports)
 app.command()(stored.show)
@@ -47,6 +49,7 @@ app.command()(admin.weights)
 app.command()(admin.doctor)
 app.add_typer(service, name="service")
 service.command()(admin.install)
+service.command()(admin.token)
 
 
 def main() -> None:

@@ -16,9 +16,7 @@ from hearsay_tui.layout import columns, score_cell, title
 def caveat(brief: Brief) -> str:
     assert brief.transcript
     if not brief.lines:
-        return (
-            "No words were heard." if brief.transcript.whole else "There is no suspect stretch to transcribe."
-        )
+        return "No words were heard." if brief.transcript.whole else "No words lie in a suspect stretch."
     partly = "" if brief.transcript.whole else " Only the suspect stretches were transcribed."
     return (
         f"Transcribed by {brief.transcript.model}, which can mishear: listen before you quote. Scores are "

@@ -32,7 +32,7 @@ class Transcript:
     """It holds no scores or speakers, so that it stays true when the recording is run again."""
 
     model: str
-    words: list[Word]  # In order of time within each channel.
+    words: list[Word]  # In order of time.
     whole: bool = True  # Otherwise only the suspect stretches were transcribed.
 
     def within(self, stretches: Sequence[Stretch]) -> "Transcript":

@@ -14,7 +14,7 @@ from hearsay_tui.commands import filters, options
 from hearsay_tui.commands.progress import status_line
 from hearsay_tui.commands.subjects import subjects
 
-_QUICK_S = 600  # Of speech. Whisper takes about as long again on two cores.
+_QUICK_S = 600  # Of speech. Whisper takes minutes over this much.
 
 
 class Extent(StrEnum):

@@ -23,16 +23,20 @@ class Dashboard(App[None]):
     VERTICAL_BREAKPOINTS = [(0, "-short"), (42, "-tall")]  # noqa: RUF012
 
     def __init__(
-        self, state_dir: Path, asked_inboxes: Sequence[Path] = (), config: Config | None = None
+        self,
+        state_dir: Path,
+        asked_inboxes: Sequence[Path] = (),
+        config: Config | None = None,
+        config_file: Path | None = None,
     ) -> None:
         super().__init__()
-        self._config = config or load_config(state_dir=state_dir)
+        self._config, self._config_file = config or load_config(state_dir=state_dir), config_file
         self._store = Store(state_dir)
         self._store.set_patience(0.5)  # This connection is the screen's own.
         self._asked_inboxes = asked_inboxes
 
     def get_default_screen(self) -> Triage:
-        return Triage(self._store, self._asked_inboxes)
+        return Triage(self._store, self._asked_inboxes, self._config, self._config_file)
 
     def on_unmount(self) -> None:
         self._store.close()

@@ -26,7 +26,7 @@ from hearsay_tui.dashboard.detail import Detail
 from hearsay_tui.dashboard.feed import Feed, Listing, Pulse, Totals
 from hearsay_tui.dashboard.file_list import FileList
 from hearsay_tui.dashboard.status import StatusLine
-from hearsay_tui.dashboard.tabs import FLAGGED, TABS, TabRow
+from hearsay_tui.dashboard.tabs import ALL, TABS, WORK_LIST, TabRow
 
 _DETAIL_DELAY_S = 0.05  # A held key moves the cursor without laying out every file on the way.
 _STARTING_S = 2.0
@@ -35,14 +35,14 @@ _STARTING_S = 2.0
 class Browse(Screen[None]):
     AUTO_FOCUS = "FileList"
 
-    def __init__(self, store: Store, asked_inboxes: Sequence[Path]) -> None:
+    def __init__(self, store: Store, asked_inboxes: Sequence[Path], fields: Sequence[str]) -> None:
         super().__init__()
         self.store, self._asked_inboxes = store, set(map(os.path.realpath, asked_inboxes))
-        self.files, self.detail = FileList(store), Detail()
+        self.files, self.detail = FileList(store, fields), Detail()
         self.pulse = Pulse(None, "")
         self._tabs, self._status, self._empty = TabRow(), StatusLine(), Static(id="empty")
         self._filter = Input(
-            placeholder="Filter by name or metadata; Enter keeps it, Esc clears it", compact=True
+            placeholder="Search names, metadata and words; Enter keeps it, Esc clears it", compact=True
         )
         self._query, self._tab = Query(descending=True), 0
         self._feed = Feed(store.state_dir, self._query, self.post_message)
@@ -167,19 +167,28 @@ class Browse(Screen[None]):
             self.files.refresh()
         self.set_focus(self.files)
 
-    def go_to_next_flag(self) -> None:
-        waiting = replace(self._query, verdicts=("synthetic",), marks=("",), search="")
-        flags, ids, at = self.store.ids(waiting), self.files.ids, self.files.cursor
-        wanted = set(flags)
-        onward = (index % len(ids) for index in range(at + 1, at + 1 + len(ids)))
-        if not flags:
-            self.say("Every flag has been reviewed.")
-        elif (found := next((index for index in onward if ids[index] in wanted), None)) is not None:
+    def go_to_next_to_review(self) -> None:
+        """Down this view for as long as it has any, and then to those that it hides."""
+        work = self.store.ids(TABS[WORK_LIST].narrow(replace(self._query, search="")))
+        ids, at, wanted = self.files.ids, self.files.cursor, set(work)
+        onward = (index for index in range(at + 1, len(ids)) if ids[index] in wanted)
+        if not work:
+            self.say("Every flagged and uncertain file has a mark.")
+        elif (found := next(onward, None)) is not None:
             self.files.move(found - at)
+        elif hidden := wanted.difference(ids):
+            self.go_to(next(filter(hidden.__contains__, work)), WORK_LIST)
         else:
-            self._follow, self._tab = flags[0], FLAGGED
-            self._filter.value, self._filter.display = "", False
-            self._ask(replace(waiting, marks=()))
+            self.files.move(ids.index(work[0]) - at)
+
+    def go_to(self, sighting_id: int, tab: int = ALL) -> None:
+        query = TABS[tab].narrow(replace(self._query, search=""))
+        if query == self.files.shown_query and sighting_id in self.files.ids:
+            self.files.move(self.files.ids.index(sighting_id) - self.files.cursor)
+            return
+        self._follow, self._tab = sighting_id, tab
+        self._filter.value, self._filter.display = "", False
+        self._ask(query)
 
     def _ask(self, query: Query) -> None:
         self._query = query

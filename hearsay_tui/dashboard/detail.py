@@ -1,5 +1,6 @@
 """The pane that explains the file under the cursor."""
 
+from rich.console import RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -7,9 +8,11 @@ from textual.widgets import Static
 
 from hearsay_engine.store.records import Entry
 from hearsay_engine.wording import plain
-from hearsay_tui import evidence
+from hearsay_tui import evidence, transcript
+from hearsay_tui.brief import Brief
 from hearsay_tui.case import Case
 from hearsay_tui.dashboard.timeline import Timeline
+from hearsay_tui.evidence import Depth
 
 
 class Detail(VerticalScroll):
@@ -18,7 +21,7 @@ class Detail(VerticalScroll):
         self.case: Case | None = None
         self.timeline = Timeline()
         self._headline, self._body = Static(id="headline"), Static()
-        self._features = False
+        self._depth, self.showing_words = Depth.BRIEF, False
 
     def compose(self) -> ComposeResult:
         yield from (self._headline, self.timeline, self._body)
@@ -42,10 +45,29 @@ class Detail(VerticalScroll):
         self.timeline.show(None)
         self._body.update("")
 
-    def toggle_features(self) -> None:
-        self._features = not self._features
+    def toggle(self, depth: Depth) -> None:
+        folding = self._depth is depth and not self.showing_words
+        self._depth, self.showing_words = Depth.BRIEF if folding else depth, False
+        if self.case:
+            self._show_body(self.case)
+
+    def toggle_words(self) -> None:
+        self.showing_words = not self.showing_words
         if self.case:
             self._show_body(self.case)
 
     def _show_body(self, case: Case) -> None:
-        self._body.update(evidence.details(case.report, case, features=self._features))
+        words = self.showing_words
+        self._body.update(_words(case) if words else evidence.details(case.report, case, self._depth, "x"))
+
+
+def _words(case: Case) -> RenderableType:
+    words = case.words
+    if words.transcript:
+        return transcript.shown(Brief(case.report, words.transcript))
+    if not case.report.segments:
+        return Text("\nThere is no speech to transcribe.")
+    if words.wanted:
+        return Text(f"\nWaiting for the daemon to transcribe it. {plain(words.cause)}")
+    cause = f" {plain(words.cause)}" if words.cause else ""
+    return Text(f"\nThere is no transcript.{cause}\nw asks for one, and x shows the evidence.")

@@ -1,11 +1,10 @@
 """The list of files. It holds only ids, and reads just the rows that are on screen."""
 
 import sqlite3
-import time
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import ClassVar
 
-from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -17,13 +16,8 @@ from textual.strip import Strip
 
 from hearsay_engine.store.records import Entry, Query
 from hearsay_engine.store.store import Store
-from hearsay_engine.wording import plain
 from hearsay_tui import look
-
-_BAR = 6
-_FIXED = 51  # Cells in a row other than the name's.
-_MARKS = {"": "", "synthetic": "✓ fake", "real": "✓ real", "unsure": "unsure"}
-_DAY_S = 20 * 3600  # A time of day is unambiguous for about this long.
+from hearsay_tui.dashboard.rows import Rows
 
 
 class FileList(ScrollView, can_focus=True):
@@ -40,9 +34,9 @@ class FileList(ScrollView, can_focus=True):
     class Moved(Message):
         """The cursor is on another file, or its file may have changed."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, fields: Sequence[str]) -> None:
         super().__init__()
-        self._store = store
+        self._store, self._fields = store, fields
         self._entries: dict[int, Entry] = {}
         self.ids: list[int] = []
         self.shown_query = Query()
@@ -106,14 +100,14 @@ class FileList(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         width, base = self.scrollable_content_region.width, self.rich_style
-        name_width = max(8, width - _FIXED)
+        rows = Rows.fitting(width, self._fields)
         index = self.scroll_offset.y + y - 1
         if y == 0:
-            segments = [Segment(self._header(name_width), base + Style(dim=True, bold=True))]
+            segments = [Segment(rows.header(self.shown_query), base + Style(dim=True, bold=True))]
         elif entry := self._entry(index):
             if index == self.cursor:
                 base += self.get_component_rich_style("file-list--cursor")
-            segments = self._row(entry, index == self.cursor, name_width, base)
+            segments = self._row(entry, index == self.cursor, rows, base)
         else:
             segments = []
         return Strip(segments).adjust_cell_length(width, base)
@@ -133,49 +127,22 @@ class FileList(ScrollView, can_focus=True):
                 self._entries = {entry.id: entry for entry in self._store.entries(near)}
         return self._entries.get(self.ids[index])
 
-    def _header(self, name_width: int) -> str:
-        query = self.shown_query
-        score, name, length, arrived = (
-            title.upper() + ("↓" if query.descending else "↑") * (title == query.order)
-            for title in ("score", "name", "length", "arrived")
-        )
-        return f"  {'VERDICT':<12}{score:<12}{name:<{name_width}}{length:>8} {arrived:<9}REVIEW"
-
-    def _row(self, entry: Entry, at_cursor: bool, name_width: int, base: Style) -> list[Segment]:
-        state, score, style = self._state(entry, base)
-        recent = time.time() - entry.arrived < _DAY_S
-        arrived = look.timestamp(entry.arrived, "%H:%M:%S" if recent else "%b %d")
-        name = _labelled(entry, name_width)
-        review = _MARKS[entry.mark] + ("*" if entry.notes else "")
+    def _row(self, entry: Entry, at_cursor: bool, rows: Rows, base: Style) -> list[Segment]:
+        running = str(entry.id) in self.running and entry.waiting is not None
+        share = self.running.get(str(entry.id)) or None
+        figure = f"{share:.0%}" if share else ""
+        if entry.verdict is None:
+            state, style = "▸ running" if running else "… waiting", Style(dim=not running)
+        else:
+            state = look.badge(entry.verdict)
+            style = self.get_component_rich_style(f"file-list--{entry.verdict}", partial=True)
+            if entry.waiting is None:
+                figure = look.shown_score(entry.verdict, entry.score)
+                share = float(figure) if figure else None
+            else:
+                figure = figure or ("▸ now" if running else "… next")
         return [
             Segment(("❯" if at_cursor else " ") + ("■" if entry.id in self.selected else " "), base),
-            Segment(f"{state:<12}{score:<12}", style),
-            Segment(f"{set_cell_size(name, name_width)}{look.length(entry.duration_s):>8} ", base),
-            Segment(f"{arrived:<9}{review}", base),
+            Segment(rows.verdict(state, figure, share), base + style),
+            Segment(rows.rest(entry), base),
         ]
-
-    def _state(self, entry: Entry, base: Style) -> tuple[str, str, Style]:
-        running = str(entry.id) in self.running and entry.waiting is not None
-        share = self.running.get(str(entry.id))
-        progress = f"{share:<4.0%} {_bar(share)}" if share else ""
-        if entry.verdict is None:
-            return "▸ running" if running else "… waiting", progress, base + Style(dim=not running)
-        style = base + self.get_component_rich_style(f"file-list--{entry.verdict}", partial=True)
-        if entry.waiting is not None:
-            return (look.badge(entry.verdict), progress or ("▸ running" if running else "… waiting"), style)
-        score = look.shown_score(entry.verdict, entry.score)
-        return look.badge(entry.verdict), score and f"{score} {_bar(float(score))}", style
-
-
-def _labelled(entry: Entry, width: int) -> str:
-    """A long name gives way to the word that it is gone, which matters more."""
-    gone = " (gone)" if entry.signature and not entry.present else ""
-    name, width = entry.name, width - len(gone)
-    if entry.waiting or entry.duplicate_of:
-        name += f" ({plain(entry.waiting)})" if entry.waiting else " (duplicate)"
-    return (name if cell_len(name) <= width else set_cell_size(name, width - 1) + "…") + gone
-
-
-def _bar(share: float) -> str:
-    filled = round(share * _BAR)
-    return "━" * filled + "·" * (_BAR - filled)

@@ -22,7 +22,7 @@ from hearsay_engine.wording import counted, plain
 from hearsay_tui import look
 from hearsay_tui.layout import shortened
 
-_NAME_WIDTH = 28
+_NAME_WIDTH = 25
 
 
 class Likes(OptionList):
@@ -87,4 +87,5 @@ class LikeVoices(ModalScreen[int | None]):
 def _line(like: Like) -> str:
     entry = like.entry
     outcome = look.outcome(entry.verdict, entry.score) if entry.verdict else ""
-    return f"likeness {like.likeness:+4.1f}  {outcome:<17} {shortened(entry.name, _NAME_WIDTH)}, voice {like.speaker}"
+    name = shortened(entry.name, _NAME_WIDTH)
+    return f"likeness {like.likeness:+4.1f}  {outcome:<17} {name}, speaker {like.speaker}"

@@ -82,7 +82,7 @@ class DetectorPicker(ModalScreen[list[str] | None]):
         for index, (name, entry) in enumerate(DETECTORS.items()):
             cursor = "❯" if index == self._choices.highlighted else " "
             tick = "x" if name in self._chosen else " "
-            about = entry.about + " Always on." * (name == GATE)
+            about = f"{entry.about} Always on." if name == GATE else entry.about
             about = "Unavailable: see below" if name in self._unavailable else about
             line = f"{cursor} [{tick}] {name:<15}{self._roles.get(name, entry.roles[0]):<9}{about}"
             self._choices.replace_option_prompt(name, Content(line))

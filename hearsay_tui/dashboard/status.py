@@ -15,6 +15,9 @@ class StatusLine(Static):
         elif health and health.ready:
             arriving = f", {health.settling:,} arriving" if health.settling else ""
             text = f"● daemon up · queue {queued:,}{arriving} · {health.per_minute}/min"
+            if health.live:
+                behind = f", {health.behind_s:.0f} s behind" if health.behind_s else ""
+                text += f" · {counted(health.live, 'live call')}{behind}"
             if health.others:
                 text += f" · {counted(health.others, 'other file')}"
             text += f" · {listed(health.inboxes)}"

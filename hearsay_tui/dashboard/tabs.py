@@ -8,7 +8,7 @@ from textual.content import Content
 from textual.style import Style
 from textual.widgets import Static
 
-from hearsay_engine.store.records import Query
+from hearsay_engine.store.records import TO_REVIEW, Query
 
 
 class Tab(NamedTuple):
@@ -16,8 +16,9 @@ class Tab(NamedTuple):
     key: str  # In the store's counts.
 
     def narrow(self, query: Query) -> Query:
-        verdicts = () if self.key in ("all", "unreviewed") else (self.key,)
-        return replace(query, verdicts=verdicts, marks=("",) if self.key == "unreviewed" else ())
+        if self.key == "to_review":
+            return replace(query, verdicts=TO_REVIEW, marks=("",))
+        return replace(query, verdicts=() if self.key == "all" else (self.key,), marks=())
 
 
 TABS = [
@@ -26,16 +27,16 @@ TABS = [
     Tab("Uncertain", "uncertain"),
     Tab("Gated", "gated"),
     Tab("Failed", "failed"),
-    Tab("Not reviewed", "unreviewed"),
+    Tab("To review", "to_review"),
 ]
-FLAGGED = 1
+ALL, WORK_LIST = 0, 5
 
 
 class TabRow(Static):
     def show(self, chosen: int, counts: Counter[str]) -> None:
         tabs = (
             Content.styled(
-                f" {tab.title} {_short(counts[tab.key])} ", "bold reverse" * (index == chosen)
+                f" {tab.title} {_short(counts[tab.key])} ", "bold reverse" if index == chosen else ""
             ).stylize(_click(index))
             for index, tab in enumerate(TABS)
         )

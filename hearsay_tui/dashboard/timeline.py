@@ -1,8 +1,8 @@
-"""The spectrogram, with each channel's score under it and the suspect stretches under that."""
+"""The spectrogram, with the scores, the speakers and the suspect stretches under it."""
 
 import time
-from collections.abc import Sequence
 
+from rich.cells import cell_len, set_cell_size
 from rich.color import Color
 from rich.style import Style
 from rich.text import Text
@@ -11,12 +11,14 @@ from textual.widget import Widget
 from textual.worker import get_current_worker
 
 from hearsay_engine.errors import AudioError
-from hearsay_engine.report import Report, Segment, Stretch
+from hearsay_engine.report import Report, Stretch
 from hearsay_engine.wording import clock, on_channel
 from hearsay_tui import look
+from hearsay_tui.dashboard.lanes import Lane, lanes_of, touched
+from hearsay_tui.layout import shortened
 
 ROWS = 4
-_MARGIN = 6
+_LEAST_MARGIN, _MOST_MARGIN = 6, 16
 _LINGER_S = 0.15  # Files that the cursor only passes over are not decoded.
 
 
@@ -26,6 +28,8 @@ class Timeline(Widget):
         self._report: Report | None = None
         self._stretches: list[Stretch] = []
         self._index: int | None = None
+        self._lanes: list[Lane] = []
+        self._margin = _LEAST_MARGIN
         self._picture = Text()
         self._drawn: tuple[object, ...] = ()
 
@@ -36,9 +40,16 @@ class Timeline(Widget):
     def show(self, report: Report | None) -> None:
         self.set_class(not (report and report.duration_s), "-empty")
         if report != self._report:
-            self._report, self._index = report, None
-            self._stretches = report.stretches if report else []
-            self.styles.height = ROWS + 2 + len(look.by_channel(report.segments) if report else [])
+            chosen = self.chosen if report and self._report and report.path == self._report.path else None
+            self._report, self._stretches = report, report.stretches if report else []
+            # The choice follows a stretch of a live call as it grows.
+            places = [(stretch.start_s, stretch.channel) for stretch in self._stretches]
+            place = chosen and (chosen.start_s, chosen.channel)
+            self._index = places.index(place) if place and place in places else None
+            self._lanes = lanes_of(report) if report else []
+            labels = (cell_len(lane.label) + 1 for lane in self._lanes)
+            self._margin = min(_MOST_MARGIN, max([_LEAST_MARGIN, *labels]))
+            self.styles.height = ROWS + 2 + len(self._lanes)
             self.on_resize()
             self.refresh()
 
@@ -50,30 +61,33 @@ class Timeline(Widget):
         return bool(self._stretches)
 
     def on_resize(self) -> None:
-        report, columns = self._report, self.size.width - _MARGIN
-        wanted = (report.path, report.sha256, columns) if report else ()
+        report, columns = self._report, self.size.width - self._margin
+        wanted = (report.path, columns, report.sha256, report.duration_s) if report else ()
         if report and report.duration_s and columns > 0 and wanted != self._drawn:
-            self._drawn, self._picture = wanted, Text("\n" * ROWS)
-            self._draw(report, columns, self.app.no_color)
+            if wanted[:2] != self._drawn[:2]:  # A live call keeps its picture until the next is ready.
+                self._picture = Text("\n" * ROWS)
+            self._drawn = wanted
+            self._draw(report, columns, self._margin, self.app.no_color)
 
     def render(self) -> Text:
-        report, columns = self._report, self.size.width - _MARGIN
-        if not report or not report.duration_s or columns <= 0:
+        report, margin = self._report, self._margin
+        if not report or not report.duration_s or (columns := self.size.width - margin) <= 0:
             return Text()
         text = Text(no_wrap=True, overflow="crop").append(self._picture)
-        channels = look.channel_names(report)
-        for channel, segments in look.by_channel(report.segments).items():
-            label = look.channel_label(channels[channel], channel)
-            text.append(f"{label:<{_MARGIN}}", "dim")
-            for score in _by_column(segments, report.duration_s, columns):
-                colour = "red" if (score or 0) > look.SUSPECT_ABOVE else "green"
-                text.append(" " if score is None else "▁▂▃▄▅▆▇█"[min(7, int(score * 8))], colour)
-            text.append("\n")
-        marked = _by_column([self.chosen] if self.chosen else self._stretches, report.duration_s, columns)
-        text.append(" " * _MARGIN + "".join("─" if score is None else "▲" for score in marked) + "\n", "dim")
-        end = clock(report.duration_s, int(report.duration_s < 60))
-        middle = columns - len(end) - 4
-        return text.append(f"{'':<{_MARGIN}}0:00{self._caption(channels)[:middle]:^{middle}}{end}")
+        for lane in self._lanes:
+            text.append(set_cell_size(shortened(lane.label, margin - 1), margin), "dim")
+            text.append(lane.drawn(report, columns)).append("\n")
+        marked = touched([self.chosen] if self.chosen else self._stretches, report.duration_s, columns)
+        text.append(
+            " " * margin + "".join("▲" if at in marked else "─" for at in range(columns)) + "\n", "dim"
+        )
+        end = clock(report.duration_s, int(report.duration_s < 60)) + (
+            " ● live" if report.provisional else ""
+        )
+        middle = max(0, columns - len(end) - 4)
+        return text.append(
+            f"{'':<{margin}}0:00{self._caption(look.channel_names(report))[:middle]:^{middle}}{end}"
+        )
 
     def _caption(self, channels: list[str]) -> str:
         if stretch := self.chosen:
@@ -83,7 +97,7 @@ class Timeline(Widget):
         return f"suspect stretches: {len(self._stretches)}; ] chooses" if self._stretches else ""
 
     @work(thread=True, exclusive=True)
-    def _draw(self, report: Report, columns: int, no_colour: bool) -> None:
+    def _draw(self, report: Report, columns: int, margin: int, no_colour: bool) -> None:
         worker = get_current_worker()
         time.sleep(_LINGER_S)
         if worker.is_cancelled:
@@ -93,7 +107,7 @@ class Timeline(Widget):
         try:
             bands = ROWS if no_colour else 2 * ROWS
             levels = spectrogram(report, columns, bands, lambda: worker.is_cancelled).tolist()
-            picture = _painted(levels, no_colour)
+            picture = _painted(levels, margin, no_colour)
         except AudioError as error:
             picture = Text(f"\nNo spectrogram. {error}" + "\n" * (ROWS - 1), "dim")
         if not worker.is_cancelled:
@@ -101,22 +115,10 @@ class Timeline(Widget):
             self.app.call_from_thread(self.refresh)
 
 
-def _by_column(segments: Sequence[Segment | Stretch], duration_s: float, columns: int) -> list[float | None]:
-    """The highest score that touches each column."""
-    scores: list[float | None] = [None] * columns
-    for segment in segments:
-        first, last = (
-            min(columns - 1, int(t / duration_s * columns)) for t in (segment.start_s, segment.end_s)
-        )
-        for column in range(first, last + 1):
-            scores[column] = max(scores[column] or 0, segment.score)
-    return scores
-
-
-def _painted(levels: list[list[float]], no_colour: bool) -> Text:
+def _painted(levels: list[list[float]], margin: int, no_colour: bool) -> Text:
     text = Text()
     for row in range(ROWS):
-        text.append(f"{ {0: '8 kHz', ROWS - 1: '0 Hz'}.get(row, ''):<{_MARGIN}}", "dim")
+        text.append(f"{ {0: '8 kHz', ROWS - 1: '0 Hz'}.get(row, ''):<{margin}}", "dim")
         if no_colour:
             text.append("".join(" ░▒▓█"[min(4, int(level * 5))] for level in levels[row]))
         else:
