@@ -52,7 +52,7 @@ def headline(report: Report, case: Case | None = None) -> Text:
     known = {key.lower(): value for key, value in (case.entry.metadata if case else report.metadata).items()}
     facts = {
         "How sure": brief.trust,
-        "Made by": brief.tool,
+        "What made it": brief.tool,
         **{key.capitalize(): known.get(key, "") for key in _LEADING_FIELDS},
         "Review": case.review if case else "",
     }

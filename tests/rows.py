@@ -5,13 +5,28 @@ from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from hearsay_engine.report import DetectorResult, Report, Segment, Stretch
+from hearsay_engine.report import DetectorResult, Expected, Generator, Report, Segment, Speaker, Stretch, Turn
 from hearsay_engine.store.jobs import Result
 from hearsay_engine.store.records import File, Found, Maker
 from hearsay_engine.store.store import Store
 
+CONVERSATION = {
+    "speakers": [
+        Speaker(1, 0, 5, "unscored", None, "greeting", own=True),
+        Speaker(2, 0, 15, "real", 0.1, party="agent"),
+        Speaker(3, 1, 10, "synthetic", 0.97, "Mallory", 2.5, party="caller"),
+    ],
+    "turns": [Turn(0, 5, 0, 1), Turn(5, 20, 0, 2), Turn(30, 40, 1, 3)],
+    "segments": [Segment(5, 20, 0, 0.1, 2), Segment(30, 40, 1, 0.97, 3)],
+    "stretches": [Stretch(30, 40, 1, 3, 0.97)],
+    "conditions": ["noisy"],
+    "expected": Expected(0.7, 0.012),
+    "generator": Generator("Acme", 0.8),
+    "log10_lr": 1.88,
+}
 
-def add(state, name, verdict, score, metadata=None, arrived=None):
+
+def add(state, name, verdict, score, metadata=None, arrived=None, **fields):
     """So that screens do not change with the model or the clock."""
     results = [
         DetectorResult("container", "routing", "ok", 0.5, 'Tagged as written by "[red]x".', {"channels": 2}),
@@ -22,6 +37,7 @@ def add(state, name, verdict, score, metadata=None, arrived=None):
     path, sha256 = f"/inbox/{name}", hashlib.sha256(name.encode()).hexdigest()
     report = Report(path, sha256, 60, verdict, score, score > 0.8, "model", results, segments, log)
     report = replace(report, stretches=[Stretch(30, 40, 1, None, score)] if score > 0.5 else [])
+    report = replace(report, **fields)
     found = Found(path, name, sha256, metadata={"sidecar": metadata or {}})
     with Store(state, create=True) as store, store.db.transaction():
         maker = Maker("model", "rules", "")

@@ -41,10 +41,10 @@ def test_score_prints_only_reports_and_matches_the_library(filled, engine):
 def test_score_as_tsv_and_as_a_table(engine):
     lines = hearsay("score", REAL_FILE, SYNTHETIC_FILE, "--format", "tsv").stdout.splitlines()
     assert lines[:2] == ["filename\tcm-score", f"real.flac\t{engine.score(REAL_FILE).score}"]
-    one = hearsay("score", SYNTHETIC_FILE, "--detectors", "ssl_probe,enf").stdout
+    one = hearsay("score", SYNTHETIC_FILE, "--detectors", "ssl_probe,enf", "--all").stdout
     assert "▲ synthetic" in one
-    assert "speech-encoder probe" in one
-    assert "acoustic features" not in one
+    assert "ssl_probe (100% of vote)" in one
+    assert "handcrafted (" not in one
 
 
 def test_wrong_input_exits_2_and_a_missing_store_3(tmp_path):
@@ -86,14 +86,14 @@ def test_show_finds_a_file_by_name_path_or_hash(filled):
 
 def test_the_html_report_stands_alone_and_keeps_text_as_text(filled, tmp_path):
     for name in filled.entries():
-        filled.run("report", name, "--out", tmp_path / "page.html")
+        filled.run("report", name, "--words", "none", "--out", tmp_path / "page.html")
         page, report = (tmp_path / "page.html").read_text(), filled.report(name)
         for part in (report.sha256, report.model, report.verdict, "does not mean"):
             assert part in page
         assert ("data:image/png" in page) == (report.verdict != "failed")
-        for markup in ("<script", "<b>", "http:", "https:"):
+        for markup in ("<script>alert", "(1)<b>", "http:", "https:"):
             assert markup not in page
-    filled.run("report", "Real.flac", "--out", filled.inbox / "Real.flac", expect=3)
+    filled.run("report", "Real.flac", "--words", "none", "--out", filled.inbox / "Real.flac", expect=3)
     assert (filled.inbox / "Real.flac").read_bytes() == REAL_FILE.read_bytes()
 
 
@@ -162,7 +162,7 @@ def test_a_wheel_carries_all_that_scoring_needs(tmp_path, engine):
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site")
-    for name in ("hearsay_tui/report.html", "hearsay_tui/dashboard/dashboard.tcss"):
+    for name in ("hearsay_tui/page/player.js", "hearsay_tui/dashboard/dashboard.tcss"):
         assert (tmp_path / "site" / name).exists()
     findings = hearsay("doctor", "--weights", default_weights_dir(), cwd=tmp_path / "site").stdout
     assert f"{engine.model}, {tmp_path}/site/hearsay_engine/shipped/models" in findings

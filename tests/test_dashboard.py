@@ -12,13 +12,16 @@ from string import ascii_letters
 
 import pytest
 
+from hearsay_engine.registry import DETECTORS
 from hearsay_engine.service.presence import Health, Presence
+from hearsay_engine.settings.config import load_config
 from hearsay_engine.store.database import FILE_NAME
 from hearsay_engine.store.records import Query
 from hearsay_engine.store.store import Store
+from hearsay_engine.words.transcript import Transcript, Word
 from hearsay_tui.dashboard import keys
 from hearsay_tui.dashboard.app import Dashboard
-from tests.rows import add
+from tests.rows import CONVERSATION, add
 from tests.sounds import REAL_FILE, SYNTHETIC_FILE
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
@@ -80,8 +83,10 @@ class Operator:
 
 
 @asynccontextmanager
-async def dashboard(state, size=(80, 24), notifications=True):
-    async with Dashboard(state).run_test(size=size, notifications=notifications) as pilot:
+async def dashboard(state, size=(80, 24), notifications=True, config=None):
+    async with Dashboard(state, (), config and load_config(config), config).run_test(
+        size=size, notifications=notifications
+    ) as pilot:
         yield Operator(pilot)
 
 
@@ -122,9 +127,32 @@ async def test_screens(state, name, presses, size):
         await operator.matches(name)
 
 
+async def test_a_conversation_has_lanes_columns_and_words(state):
+    name = "2027-01-04_0915_inbound_queue-7_recorder-2_000123456.wav"
+    add(state, name, "synthetic", 0.97, {"Caller": "+44 20 7946 0000"}, **CONVERSATION)
+    (state / "config.yaml").write_text("metadata: {columns: [caller]}")
+    async with dashboard(state, (160, 36), config=state / "config.yaml") as operator:
+        await operator.sees("All 7", "own: greeting", "daemon up")
+        await operator.press("w")
+        await operator.sees("Waiting for the daemon to transcribe it")
+        with Store(state) as store:
+            recording_id, _ = store.transcripts.due()
+            store.transcripts.fail(recording_id, "It is not installed.")
+            await operator.sees("There is no transcript. It is not installed.")
+            await operator.press("w")
+            assert store.transcripts.of(recording_id).wanted
+            words = [Word(6, 7, 0, " [b]Hello."), Word(31, 32, 1, " Move"), Word(32, 33, 1, " it.")]
+            store.transcripts.keep(recording_id, Transcript("whisper", words))
+        await operator.sees("Suspect words", "speaker 2 (agent): [b]Hello.")
+        await operator.press("w")
+        await operator.matches("conversation")
+        await operator.press("/", *"move it", "enter")
+        await operator.lists(name)
+
+
 async def test_tabs_filter_and_sorting(state):
     async with dashboard(state) as operator:
-        await operator.sees("All 6", "Flagged 2", "Not reviewed 6", "[bold]x[/] [un")
+        await operator.sees("All 6", "Flagged 2", "To review 3", "[bold]x[/] [un")
         await operator.press("2")
         await operator.lists("bank call.wav", "first.wav")
         await operator.press("l", "right")
@@ -159,16 +187,19 @@ async def test_marking_noting_undoing_and_the_next_flag(state):
         await operator.sees("All 6")
         await operator.press("f", "a", *"[b]ok", "enter", "n")
         assert marks(state) == {"bank call.wav": ("synthetic", "[b]ok")}
+        assert operator.at == "maybe.m4a"
+        await operator.sees("✓ fake*", "To review 2")
+        await operator.press("2")
+        await operator.lists("bank call.wav", "first.wav")
+        await operator.press("g", "n")
         assert operator.at == "first.wav"
-        await operator.sees("✓ fake*", "Not reviewed 5")
-        await operator.press("4")
-        await operator.lists("hold music.mp3")
+        await operator.press("n")  # The rest of the work is hidden by this tab.
+        await operator.lists("maybe.m4a", "first.wav")
+        assert operator.at == "maybe.m4a"
+        await operator.press("space", "space", "c")
+        assert marks(state).keys() == {"bank call.wav", "maybe.m4a", "first.wav"}
         await operator.press("n")
-        await operator.until(lambda: operator.at == "first.wav")
-        await operator.press("g", "space", "space", "c")
-        assert marks(state) == {"bank call.wav": ("real", "[b]ok"), "first.wav": ("real", "")}
-        await operator.press("n")
-        await operator.sees("Every flag has been reviewed")
+        await operator.sees("Nothing is left to review", "To review 0")
         await operator.press("u", "u")
         assert marks(state) == {"bank call.wav": ("synthetic", "")}
 
@@ -180,8 +211,11 @@ async def test_another_operators_work_survives_a_note_and_an_undo(state):
         with Store(state) as store:
             store.reviews.add([store.find("bank call.wav")], "real", "theirs", author="bob")
         await operator.press("enter")
-        await operator.sees("Review: Confirmed real (bob", "Note: theirs (bob", "Note: mine")
-        await operator.press("u", "u")
+        await operator.sees("Review: Confirmed real (bob", "2 notes")
+        await operator.press("a")
+        await operator.sees("bob: theirs", ": mine")
+        assert operator.text.index("bob: theirs") < operator.text.index(": mine")
+        await operator.press("escape", "u", "u")
         assert marks(state) == {"bank call.wav": ("real", "theirs")}
 
 
@@ -234,7 +268,7 @@ async def test_the_picker_queues_nothing_until_enter(state):
     async with dashboard(state) as operator:
         await operator.sees("All 6", "daemon up")
         await operator.press("r", "escape", "space", "space", "r", "5", "j", "space", "enter")
-        await operator.sees("queue 2", "waiting")
+        await operator.sees("queue 2", "… next")
         with Store(state) as store:
             queued = store.jobs.due(9, [], long=True, among=None)
         assert [job.detectors for job in queued] == ["speech_gate,ssl_head"] * 2
@@ -266,13 +300,13 @@ async def test_a_shift_with_the_real_daemon(site, monkeypatch):
         await asyncio.to_thread(site.start)
         await operator.sees("daemon up", "No recordings yet")
         shutil.copy(SYNTHETIC_FILE, site.inbox)
-        await operator.sees("▲ synthetic", "The speech-encoder probe puts", "8 kHz")
+        await operator.sees("▲ synthetic", "more like synthetic", "8 kHz")
         shutil.copy(REAL_FILE, site.inbox)
         await operator.sees("· real")
 
         await operator.press("r", "3", "enter")
         await operator.sees("Re-run with speech_gate, ssl_probe, ssl_head: ▲ synthetic", "Same verdict")
-        assert len(site.report("synthetic.flac").detectors) == 12
+        assert len(site.report("synthetic.flac").detectors) == len(DETECTORS)
 
         monkeypatch.setenv("PATH", str(player.parent))
         await operator.press("p")

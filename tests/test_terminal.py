@@ -15,9 +15,10 @@ pytestmark = pytest.mark.skipif(not shutil.which("tmux"), reason="needs tmux")
 
 
 class Terminal:
-    def __init__(self, site, name):
+    def __init__(self, site, name, *arguments):
         self._socket = site.root / name
-        command = shlex.join(["env", "NO_COLOR=1", *HEARSAY, "--config", str(site.config)])
+        command = shlex.join(["env", "NO_COLOR=1", *HEARSAY, "--config", str(site.config), *arguments])
+        command += "; read" if arguments else ""
         self.tmux("new-session", "-d", "-x", "80", "-y", "24", command)
 
     def __enter__(self):
@@ -53,9 +54,20 @@ def test_dropped_files_appear_for_as_long_as_any_dashboard_is_open(site):
             second.tmux("send-keys", "5")
             second.sees("The file is not audio")
             second.tmux("send-keys", "2", "Enter")
-            second.sees("Evidence", "░")
+            second.sees("Why", "░")
             second.quits()
             until(lambda: site.health is None)
+
+
+def test_score_follows_the_terminals_width(site):
+    for name in (f"{'long' * 30}.wav", "notes.wav"):
+        (site.inbox / name).write_text("not audio")
+    with Terminal(site, "only", "score", str(site.inbox)) as terminal:
+        terminal.sees("notes.wav")
+        lines = terminal.tmux("capture-pane", "-p", "-J").splitlines()
+    assert max(len(line.rstrip()) for line in lines) == 80
+    assert "…" in lines[1]
+    assert lines[1].rstrip().endswith("long.wav")
 
 
 def test_the_services_store_is_shown_and_left_to_the_service(site):

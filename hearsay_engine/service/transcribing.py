@@ -21,6 +21,7 @@ log = logging.getLogger("hearsay")
 
 _IDLE_S = 60.0  # An operator who asks for one transcript often asks for the next.
 _RETRY_S = 60.0
+_NICENESS = 5  # Scoring comes first: where they share a core, it gets three quarters.
 
 
 class Transcribing:
@@ -35,7 +36,7 @@ class Transcribing:
         """A transcript that is under way is finished with the old settings."""
         if self._worker and self._worker is not self._busy:
             self._worker.kill()
-        self._worker = Transcriber(setup.config, threads=max(1, setup.config.workers // 2))
+        self._worker = Transcriber(setup.config, max(1, setup.config.workers // 2), _NICENESS)
         self._retry_at, self.problem = 0.0, None
 
     def step(self) -> None:

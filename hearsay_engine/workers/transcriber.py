@@ -11,8 +11,7 @@ from hearsay_engine.words.transcript import Transcript
 from hearsay_engine.workers.child import Child, answer_parent
 from hearsay_engine.workers.jobs import OnProgress
 
-_NICE = 10  # Scoring comes first,
-_PATIENCE = 10  # so on a busy machine a step takes many times `limits.stall_s`.
+_PATIENCE = 10  # Times `limits.stall_s`. On a busy machine, one step can take minutes.
 _MOST_THREADS = 8  # The decoder gains nothing from more.
 _SPARE_GIGABYTES = 8  # The largest Whisper takes 6.2 GB before it hears anything.
 
@@ -20,14 +19,14 @@ _SPARE_GIGABYTES = 8  # The largest Whisper takes 6.2 GB before it hears anythin
 class Transcriber(Child):
     """Started on first use. `kill` gives its memory back."""
 
-    def __init__(self, config: Config, threads: int) -> None:
+    def __init__(self, config: Config, threads: int, niceness: int = 0) -> None:
         environment = {
             "OMP_NUM_THREADS": str(min(threads, _MOST_THREADS)),
             "OMP_WAIT_POLICY": "PASSIVE",  # Threads that spin would take the cores from scoring.
             "HF_HUB_OFFLINE": "1",
         }
         super().__init__(__name__, "transcribing", environment)
-        self._config = config
+        self._config, self._niceness = config, niceness
 
     def transcribe(
         self, report: Report, on_progress: OnProgress | None = None, *, whole: bool = True
@@ -37,7 +36,7 @@ class Transcriber(Child):
         try:
             if not self.alive:
                 self.spawn()
-                self.ask(self._config, patience_s)
+                self.ask((self._config, self._niceness), patience_s)
             transcript = self.ask((report, whole), patience_s, on_progress)
         except (ModelError, WorkerLostError):
             self.kill()
@@ -50,8 +49,8 @@ def _serve(parent: Connection) -> None:
     from hearsay_engine.words.transcribing import transcribe
     from hearsay_engine.words.whisper import Whisper
 
-    os.nice(_NICE)
-    config: Config = parent.recv()
+    config, niceness = parent.recv()
+    os.nice(niceness)
     try:
         whisper = Whisper(config)
     except HearsayError as error:

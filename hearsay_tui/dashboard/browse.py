@@ -173,7 +173,7 @@ class Browse(Screen[None]):
         ids, at, wanted = self.files.ids, self.files.cursor, set(work)
         onward = (index for index in range(at + 1, len(ids)) if ids[index] in wanted)
         if not work:
-            self.say("Every flagged and uncertain file has a mark.")
+            self.say("Nothing is left to review.")
         elif (found := next(onward, None)) is not None:
             self.files.move(found - at)
         elif hidden := wanted.difference(ids):

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rich.cells import set_cell_size
+from rich.cells import cell_len, set_cell_size
 
 from hearsay_engine.store.records import Entry, Query
 from hearsay_engine.wording import plain
@@ -31,7 +31,8 @@ class Rows:
         """The score's bar gives way to the name, and the name to the fields, until the last must go."""
         room = max(_LEAST_NAME, width - _FIXED)
         fields = fields[: (room - _LEAST_NAME) // _LEAST_FIELD]
-        field_width = min(_MOST_FIELD, (room - _LEAST_NAME) // len(fields)) if fields else 0
+        shares = (room - _LEAST_NAME) // max(1, len(fields)), max(_LEAST_FIELD, room // (len(fields) + 1))
+        field_width = min(_MOST_FIELD, *shares)
         room -= field_width * len(fields)
         bars = room - _BAR > _ROOMY_NAME
         return cls(room - _BAR - 1 if bars else room, fields, field_width, bars)
@@ -70,15 +71,13 @@ class Rows:
 
 
 def _labelled(entry: Entry, width: int) -> str:
-    """A long name gives way to a short label, and a long label to the name."""
-    labels = [f"like {plain(entry.resembles)}"] if entry.resembles else []
-    if entry.signature and not entry.present:
-        labels.insert(0, "gone")
-    if entry.waiting or entry.duplicate_of:
-        labels.append(plain(entry.waiting or "duplicate"))
-    if not labels:
-        return shortened(entry.name, width)
-    label = f" ({'; '.join(labels)})"
-    name = shortened(entry.name, max(width // 2, width - len(label)))
-    whole = name + label
-    return whole if shortened(whole, width) == whole else set_cell_size(whole, width - 1) + "…"
+    """The name gives way to the signs that it is watched or gone, and a remark gives way to the name."""
+    sign = "◆ " if entry.resembles else ""
+    gone = " (gone)" if entry.signature and not entry.present else ""
+    like = entry.resembles and f"like {entry.resembles}"
+    remarks = plain("; ".join(filter(None, [like, entry.waiting or (entry.duplicate_of and "duplicate")])))
+    remark, width = remarks and f" ({remarks})", width - len(sign + gone)
+    name = shortened(entry.name, min(width, max(_LEAST_NAME, width // 2, width - cell_len(remark))))
+    if cell_len(remark) > (room := width - cell_len(name)):
+        remark = set_cell_size(remark, room - 1) + "…" if room >= _LEAST_FIELD else ""
+    return sign + name + remark + gone
