@@ -13,7 +13,14 @@ from hearsay_engine.fusion.calibration import Calibration, Logits
 from hearsay_engine.fusion.defaults import judged_score
 from hearsay_engine.fusion.expectation import Expectation, Neighbours
 from hearsay_engine.fusion.logistic import Floats, logit, sigmoid
-from hearsay_engine.fusion.runs import MOST_STRETCHES, Indices, SearchCost, ranked_runs
+from hearsay_engine.fusion.runs import (
+    MOST_STRETCHES,
+    Indices,
+    SearchCost,
+    ranked_runs,
+    speakers_runs,
+    unbroken,
+)
 from hearsay_engine.models.cards import CALIBRATION, Models
 from hearsay_engine.report import Stretch
 from hearsay_engine.settings.rules import Blend, Rules
@@ -27,6 +34,8 @@ class Judgement:
     window_probabilities: Floats
     deciding: Indices  # The windows whose run gave the probability.
     suspects: list[Stretch]  # In order of time.
+    suspected: Indices  # Their windows.
+    speakers: dict[int, float]  # Each one's probability. The most suspect has the recording's.
 
     def where(self, channel_names: Sequence[str]) -> str:
         """'0:12 to 0:20 on the left channel', or '' when nothing is suspect."""
@@ -77,26 +86,45 @@ class Fusion:
     def _neighbours(self) -> Neighbours:
         return Neighbours(*(self.model.arrays[key] for key in ("conditions", "label", "weight")))
 
-    def judge(self, spans: Sequence[Span], ratios: Floats) -> Judgement:
+    def judge(self, spans: Sequence[Span], ratios: Floats, owners: Indices | None = None) -> Judgement:
+        """`owners` gives each window's speaker, from 1, or is 0 throughout."""
+        owners = np.zeros(len(spans), np.intp) if owners is None else owners
         runs = ranked_runs(spans, ratios, self._cost)
-        best = next(runs)
+        best = first = next(runs)
+        by_speaker = {int(owners[0]): best[0]}
+        if len(set(owners.tolist())) > 1:
+            own = speakers_runs(spans, ratios, owners, self._cost)
+            leader = max(own, key=lambda speaker: own[speaker][0])
+            # One of n speakers is synthetic: the odds are the mean of theirs, so more voices flag no more.
+            best = max(first, (own[leader][0] - float(np.log(len(own))), own[leader][1]), key=lambda r: r[0])
+            by_speaker = {speaker: min(ratio, best[0]) for speaker, (ratio, _) in own.items()}
+            by_speaker[leader] = best[0]
         # Only stretches that would earn the recording's verdict by themselves are named with it.
         bar = self._flag if best[0] > self._flag else self._review
-        notable = islice(takewhile(lambda run: run[0] > bar, chain([best], runs)), MOST_STRETCHES)
+        notable = list(islice(takewhile(lambda run: run[0] > bar, chain([first], runs)), MOST_STRETCHES))
+        if best is not first and best[0] > bar:  # Or that earn it together, being one speaker's.
+            turns = sorted(unbroken(spans, best[1]), key=lambda turn: -ratios[turn].sum())
+            named = {window for _, run in notable for window in run.tolist()}
+            notable += [(best[0], t) for t in turns if ratios[t].max() > 0 and named.isdisjoint(t.tolist())]
         suspects = [
             Stretch(
                 round(spans[run[0]].start_s, 2),
                 round(spans[run[-1]].end_s, 2),
                 spans[run[0]].channel,
-                None,
-                judged_score(float(sigmoid(ratio + self._prior))),
+                int(np.bincount(owners[run], ratios[run].clip(min=1e-6)).argmax()) or None,
+                judged_score(self._probability(ratio)),
             )
-            for ratio, run in notable
+            for ratio, run in notable[:MOST_STRETCHES]
         ]
         return Judgement(
             best[0],
-            float(sigmoid(best[0] + self._prior)),
+            self._probability(best[0]),
             sigmoid(np.asarray(ratios) + self._prior),
             best[1],
             sorted(suspects, key=lambda span: span.start_s),
+            np.sort(np.concatenate([best[1][:0], *(run for _, run in notable)])),
+            {speaker: self._probability(ratio) for speaker, ratio in by_speaker.items() if speaker},
         )
+
+    def _probability(self, ratio: float) -> float:
+        return float(sigmoid(ratio + self._prior))

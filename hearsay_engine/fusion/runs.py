@@ -58,6 +58,24 @@ def ranked_runs(spans: Sequence[Span], ratios: Floats, cost: SearchCost) -> Iter
         found += [search(rest) for rest in (part[: run.start], part[run.stop :]) if rest.size]
 
 
+def speakers_runs(
+    spans: Sequence[Span], ratios: Floats, owners: Indices, cost: SearchCost
+) -> dict[int, tuple[float, Indices]]:
+    """Each speaker's best run, through their own windows only, so that others' turns do not break it."""
+    lengths_s, found = np.array([span.length_s for span in spans]), {}
+    for speaker in sorted(set(owners.tolist())):
+        own = np.flatnonzero(owners == speaker)
+        score, run = best_run(ratios[own], lengths_s[own], lengths_s.sum(), cost)
+        found[speaker] = score, own[_to_edges(ratios[own], run)]
+    return found
+
+
+def unbroken(spans: Sequence[Span], windows: Indices) -> list[Indices]:
+    """`windows` of one channel, split wherever another of that channel's lies between them."""
+    place = np.cumsum([span.channel == spans[windows[0]].channel for span in spans])[windows]
+    return np.split(windows, np.flatnonzero(np.diff(place) > 1) + 1)
+
+
 def _sizes(count: int) -> list[int]:
     sizes = [1]
     while sizes[-1] < count:

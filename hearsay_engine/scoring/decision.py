@@ -9,10 +9,22 @@ from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.voter import conditions_of, ratios
 from hearsay_engine.fusion import defaults
+from hearsay_engine.fusion.judge import Judgement
 from hearsay_engine.fusion.logistic import Floats
+from hearsay_engine.fusion.runs import Indices
 from hearsay_engine.registry import DETECTORS, GATE, SECOND_OPINION
-from hearsay_engine.report import DetectorResult, Expected, Segment, Speaker, Stretch, Turn, Verdict
+from hearsay_engine.report import (
+    DetectorResult,
+    Expected,
+    Generator,
+    Segment,
+    Speaker,
+    Stretch,
+    Turn,
+    Verdict,
+)
 from hearsay_engine.scoring.hearing import Hearing
+from hearsay_engine.scoring.speakers import Speakers, describe, owners, verdict_of
 from hearsay_engine.scoring.trust import weakness
 from hearsay_engine.wording import counted, listed
 
@@ -35,6 +47,7 @@ class Decision:
     speakers: list[Speaker] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     voiceprints: dict[int, bytes] = field(default_factory=dict)
+    generator: Generator | None = None
 
     def shown(self, result: DetectorResult) -> DetectorResult:
         """A detector's result, with the part that it had in this decision."""
@@ -52,9 +65,11 @@ def decide(
     if not voters:
         return Decision("unscored", None, [*log, "No voting detector was chosen, so there is no score."])
     gate = by_name[GATE]
-    if not hearing.speech and gate.status == "ok":
-        score = defaults.gated_score(gate.features["speech_probability"], sha256)
-        return Decision("gated", score, [*log, gate.evidence])
+    if not hearing.counted(source).any() and (gate.status == "ok" or hearing.playings):
+        score = defaults.gated_score(gate.features.get("speech_probability", 0), sha256)
+        summary = "No speech that counts was heard." if hearing.playings or hearing.speech else gate.evidence
+        found = describe(context, hearing, source, hearing.cast(), {})
+        return _with(Decision("gated", score, [*log, summary]), found)
     if not any(result.status == "ok" for result in voters):
         stopped = next(result for result in (gate, *voters) if result.status != "ok")
         cause = f"No voter could score the file. {stopped.name}: {stopped.evidence}"
@@ -65,14 +80,80 @@ def decide(
 def _judge(
     context: Context, hearing: Hearing, opinion: DetectorResult | None, source: Source, log: list[str]
 ) -> Decision:
-    fusion, rules, triage = context.fusion, context.rules.fusion, context.rules.triage
+    fusion, triage, votes = context.fusion, context.rules.triage, hearing.votes()
+    evidence, shares, doubted = _weigh(context, hearing, opinion, log)
+    cast, counts = hearing.cast(), hearing.counted(source)
+    whose, chances = owners(cast, evidence), np.zeros(len(evidence))
+    judged: dict[int, tuple[Verdict, float]] = {}
+
+    def judge(among: Indices) -> Judgement:
+        found = fusion.judge([hearing.speech[at] for at in among], evidence[among], whose[among])
+        chances[among] = found.window_probabilities
+        for speaker, score in zip(
+            found.speakers, map(defaults.judged_score, found.speakers.values()), strict=True
+        ):
+            judged[speaker] = verdict_of(score, triage), score
+        return found
+
+    if not counts.all():
+        judge(np.flatnonzero(~counts))
+    judgement = judge(windows := np.flatnonzero(counts))
+    if len(windows) > 1:
+        log.append(
+            f"The score is that of the strongest run among {len(windows):,} windows, "
+            "less an allowance for the length searched."
+        )
+    score = defaults.judged_score(judgement.probability)
+    where = judgement.where(source.channel_names) if len(evidence) > 1 or any(source.channel_names) else ""
+    at = f"score {score:.2f}){where and f', at {where}'}"
+    conditions, expected, weak = [], None, ""
+    if votes:
+        # Conditions are those of the windows that decided; a `real` verdict rests on all of them.
+        values = conditions_of(votes)[windows[judgement.deciding] if score > triage.review_above else windows]
+        usual = np.average(values, axis=0, weights=4 ** -values[:, 0])  # By length, from the shortness.
+        conditions, rates = context.conditions.named(usual), fusion.expect(list(votes), usual)
+        expected = Expected(round(rates.recall, 3), round(rates.false_alarms, 3))
+        weak = weakness(conditions, rates.passed)
+    verdict = verdict_of(score, triage)
+    if verdict == "synthetic":
+        summary = f"The speech is probably synthetic ({at}."
+    elif verdict == "uncertain":
+        summary = f"There are signs of synthesis, too weak to flag ({at}."
+    elif doubted:
+        verdict = "uncertain"
+        summary = f"The second opinion is confident of synthesis and the voters are not ({at}."
+        judged |= {
+            speaker: (verdict, score) for speaker in judgement.speakers if len(judgement.speakers) == 1
+        }
+    else:
+        summary = (
+            f"No sign of synthesis was found (score {score:.2f}), which is not proof of a real voice{weak}."
+        )
+    segments = [
+        Segment(round(s.start_s, 2), round(s.end_s, 2), s.channel, defaults.judged_score(chance), who or None)
+        for s, chance, who in zip(hearing.speech, chances.tolist(), whose.tolist(), strict=True)
+    ]
+    segments.sort(key=lambda segment: segment.start_s)
+    log10_lr = round(judgement.ratio / np.log(10).item(), 3)
+    found = segments, judgement.suspects, log10_lr, conditions, expected
+    decision = Decision(verdict, score, [*log, summary], *found, _silent(shares), shares)
+    if judgement.suspects and (classifier := hearing.heard_by("generator")):
+        detector, heard = classifier
+        decision.generator = detector.named([heard[at] for at in windows[judgement.suspected]])
+    return _with(decision, describe(context, hearing, source, cast, judged))
+
+
+def _weigh(
+    context: Context, hearing: Hearing, opinion: DetectorResult | None, log: list[str]
+) -> tuple[Floats, dict[str, float], bool]:
+    """Each window's log-likelihood ratio, the voters' shares, and whether the second opinion doubts them."""
+    fusion, rules = context.fusion, context.rules.fusion
     evidence: Floats = np.zeros(len(hearing.speech))
-    silent: list[str] = []
     shares: dict[str, float] = {}
     if votes := hearing.votes():
         evidence, blend = ratios(fusion, votes), fusion.calibration(list(votes))
         shares = blend.shares(conditions_of(votes))
-        silent = [name for name, share in shares.items() if share < LEAST_SHARE and len(shares) > 1]
+        silent = _silent(shares)
         voted = (f"{name} {share:.0%}" for name, share in shares.items() if name not in silent)
         log.append(
             f"Voted, in the {fusion.blend_name} blend: {listed(voted) or 'none'}; calibrated for these "
@@ -96,45 +177,19 @@ def _judge(
             doubted = margin > rule.synthetic_margin
             effect = "may only lower the score, and did not"
         log.append(f"{SECOND_OPINION} (margin {margin:+.1f}) {effect}.")
+    return evidence, shares, doubted
 
-    judgement = fusion.judge(hearing.speech, evidence)
-    if len(evidence) > 1:
-        log.append(
-            f"The score is that of the strongest run among {len(evidence):,} windows, "
-            "less an allowance for the length searched."
-        )
-    score = defaults.judged_score(judgement.probability)
-    where = judgement.where(source.channel_names) if len(evidence) > 1 or any(source.channel_names) else ""
-    at = f"score {score:.2f}){where and f', at {where}'}"
-    conditions, expected, weak = [], None, ""
-    if votes:
-        # Conditions are those of the windows that decided; a `real` verdict rests on all of them.
-        values = conditions_of(votes)[judgement.deciding if score > triage.review_above else slice(None)]
-        usual = np.average(values, axis=0, weights=4 ** -values[:, 0])  # By length, from the shortness.
-        conditions, rates = context.conditions.named(usual), fusion.expect(list(votes), usual)
-        expected = Expected(round(rates.recall, 3), round(rates.false_alarms, 3))
-        weak = weakness(conditions, rates.passed)
-    verdict: Verdict
-    if score > triage.flag_above:
-        verdict, summary = "synthetic", f"The speech is probably synthetic ({at}."
-    elif score > triage.review_above:
-        verdict, summary = "uncertain", f"There are signs of synthesis, too weak to flag ({at}."
-    elif doubted:
-        verdict = "uncertain"
-        summary = f"The second opinion is confident of synthesis and the voters are not ({at}."
-    else:
-        verdict = "real"
-        summary = (
-            f"No sign of synthesis was found (score {score:.2f}), which is not proof of a real voice{weak}."
-        )
-    segments = [
-        Segment(round(span.start_s, 2), round(span.end_s, 2), span.channel, defaults.judged_score(chance))
-        for span, chance in zip(hearing.speech, judgement.window_probabilities.tolist(), strict=True)
-    ]
-    segments.sort(key=lambda segment: segment.start_s)
-    log10_lr = round(judgement.ratio / np.log(10).item(), 3)
-    found = segments, judgement.suspects, log10_lr, conditions, expected
-    return Decision(verdict, score, [*log, summary], *found, silent, shares)
+
+def _silent(shares: dict[str, float]) -> list[str]:
+    return [name for name, share in shares.items() if share < LEAST_SHARE and len(shares) > 1]
+
+
+def _with(decision: Decision, found: Speakers) -> Decision:
+    *log, summary = decision.log
+    log += [*found.log, " ".join([summary, *found.sentences])]
+    return replace(
+        decision, log=log, speakers=found.speakers, turns=found.turns, voiceprints=found.voiceprints
+    )
 
 
 def _routing(results: Sequence[DetectorResult], speech_windows: int) -> list[str]:

@@ -1,7 +1,9 @@
 """One recording's pass through a set of detectors. No detector's failure escapes from here."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.source import Source
@@ -12,14 +14,29 @@ from hearsay_engine.detectors.voter import Vote, ratios
 from hearsay_engine.errors import HearsayError, NotInstalledError
 from hearsay_engine.registry import GATE, VOTERS
 from hearsay_engine.report import NEUTRAL, DetectorResult, Status
+from hearsay_engine.settings.rules import Parties
+from hearsay_engine.speakers.cast import Cast, Casting
+from hearsay_engine.speakers.named import named_voices
+from hearsay_engine.speakers.prompts import Mask
 
 T = TypeVar("T")
 
 Mapper = Callable[[Callable[[Window], Any], Sequence[Window]], Iterable[Any]]
 
+EMBEDDER = "speaker_drift"  # What it measures also tells the speakers apart.
+
+
+class _Measured(NamedTuple):
+    values: list[tuple[str, Span, Any]]  # With the detector's name.
+    spoken: list[Window]
+    playings: list[tuple[Span, str]]
+
 
 class Hearing:
-    """`path` is where the recording was found, which decides whose speech counts."""
+    """`path` is where the recording was found, which decides whose speech counts.
+
+    Only `hear` adds anything, so a recording that is still arriving can be concluded again and again.
+    """
 
     def __init__(
         self,
@@ -28,33 +45,42 @@ class Hearing:
         load: Callable[[str], Detector[Any]],
         path: str | None = None,
     ) -> None:
-        self._context, self._names, self.path = context, names, path
+        self._context, self._names = context, names
         self._roles = context.rules.fusion.roles
         self._stopped: dict[str, DetectorResult] = {}
-        self._detectors = {name: self._safely(name, load, name) for name in names}
-        self._heard: dict[str, list[tuple[Span, Any]]] = {name: [] for name in names}
-        self._suspects: list[tuple[float, Window]] = []
+        needed = dict.fromkeys([*names, EMBEDDER] if set(names) & set(VOTERS) else names)
+        self._detectors = {name: self._safely(name, load, name) for name in needed}
+        self._heard: dict[str, list[tuple[Span, Any]]] = {name: [] for name in needed}
+        self._suspects: list[tuple[tuple[bool, float], Window]] = []
+        cosines = context.rules.speakers.same_voice_cosine
+        self._casting = Casting(getattr(cosines, context.config.speaker_drift.embedder))
+        self.named = named_voices(context.config.state_dir)
+        self.rule = context.rules.speakers.parties_for(path) if path else None
         self.speech: list[Span] = []
+        self.playings: list[tuple[Span, str]] = []  # Of own prompts, by name.
 
     def hear(self, windows: Sequence[Window], mapper: Mapper = map) -> None:
         """Measure one block's windows, through `mapper` so that threads can share them."""
         spoken = []
-        for window, (speech, values) in zip(windows, mapper(self._measure, windows), strict=True):
-            for name, value in values.items():
-                self._heard[name].append((window[0], value))
-            if speech:
-                spoken.append(window)
+        for measured in mapper(self._measure, windows):
+            for name, span, value in measured.values:
+                self._heard[name].append((span, value))
+            spoken += measured.spoken
+            self.playings += measured.playings
         self.speech += [span for span, _ in spoken]
         if spoken and self._running("suspects"):
             self._keep_suspects(spoken)
 
     def conclude(self, source: Source) -> list[DetectorResult]:
+        heard, parties = dict(self._heard), self.parties(source)
         for name, detector in self._running("suspects").items():
-            for _, (span, clip) in self._suspects:
-                self._heard[name].append((span, self._safely(name, detector.measure, clip)))
+            heard[name] = [(s, self._safely(name, detector.measure, clip)) for _, (s, clip) in self._suspects]
+        for name in (*self.votes(), *self._running("suspects")) if parties else ():
+            heard[name] = [item for item in heard[name] if parties and parties.counted(item[0].channel)]
         concluded = {
-            name: self._safely(name, self._conclude, name, detector, source)
+            name: self._safely(name, self._conclude, name, detector, heard[name], source)
             for name, detector in self._running("all", "speech", "suspects").items()
+            if name in self._names
         }
         return [concluded.get(name) or self._stopped[name] for name in self._names]
 
@@ -66,6 +92,28 @@ class Hearing:
             if name in VOTERS and self._roles[name] == "vote"
         }
 
+    def heard_by(self, name: str) -> tuple[Any, Heard[Any]] | None:
+        """A detector of speech, and its measurement of each window in `speech`, if it ran."""
+        detector = self._running("speech").get(name)
+        return (detector, self._heard[name]) if detector else None
+
+    def parties(self, source: Source) -> Parties | None:
+        """The rule, if it fits. Were a channel that counts only a copy, its party would hide on another."""
+        if not self.rule or source.channels != len(self.rule.channels):
+            return None
+        wanted = {channel for channel in range(source.channels) if self.rule.counted(channel)}
+        return self.rule if not self.rule.counts or wanted <= source.distinct else None
+
+    def counted(self, source: Source) -> Mask:
+        """Which windows of `speech` count towards the verdict."""
+        parties = self.parties(source)
+        return np.array([not parties or parties.counted(span.channel) for span in self.speech], bool)
+
+    def cast(self) -> Cast:
+        """Who speaks when. It has no voices if the embedder cannot run."""
+        found = self.heard_by(EMBEDDER)
+        return self._casting.cast(found[1] if found else [])
+
     def _running(self, *hears: str) -> dict[str, Detector[Any]]:
         return {
             name: detector
@@ -73,36 +121,44 @@ class Hearing:
             if detector and name not in self._stopped and detector.hears in hears
         }
 
-    def _measure(self, window: Window) -> tuple[bool, dict[str, Any]]:
-        clip = window[1]
-        values = self._measure_all(clip, "all")
-        # If the gate has failed, Silero's word alone keeps silence away from the voters.
-        gate = values.get(GATE)
-        speech = gate.speech if gate else bool((clip.voice > VOICE_PROBABILITY).any())
-        if speech:
-            values |= self._measure_all(clip, "speech")
-        clip.forget()
-        return speech, values
+    def _measure(self, window: Window) -> _Measured:
+        playings, pieces = self.named.cut(window)
+        found = _Measured([], [], playings)
 
-    def _measure_all(self, clip: Clip, hears: str) -> dict[str, Any]:
-        running = self._running(hears)
-        return {name: self._safely(name, running[name].measure, clip) for name in running}
+        def measure(heard: Window, detectors: dict[str, Detector[Any]]) -> dict[str, Any]:
+            values = {name: self._safely(name, each.measure, heard[1]) for name, each in detectors.items()}
+            found.values.extend((name, heard[0], value) for name, value in values.items())
+            return values
+
+        others = self._running("all")  # They describe the recording, prompts and all.
+        gate = {GATE: others.pop(GATE)} if GATE in others else {}
+        measure(window, others)
+        for piece in pieces:
+            reading = measure(piece, gate).get(GATE)
+            # If the gate has failed, Silero's word alone keeps silence away from the voters.
+            if reading.speech if reading else (piece[1].voice > VOICE_PROBABILITY).any():
+                measure(piece, self._running("speech"))
+                found.spoken.append(piece)
+            piece[1].forget()
+        window[1].forget()
+        return found
 
     def _keep_suspects(self, spoken: Sequence[Window]) -> None:
         latest = {name: heard[-len(spoken) :] for name, heard in self.votes().items()}
         scores = ratios(self._context.fusion, latest).tolist() if latest else [0.0] * len(spoken)
-        self._suspects += [
-            (score, (span, Clip(clip.samples.copy())))  # A view would keep its whole block alive.
-            for score, (span, clip) in zip(scores, spoken, strict=True)
-        ]
-        self._suspects.sort(key=lambda item: -item[0])
+        for score, (span, clip) in zip(scores, spoken, strict=True):
+            rank = bool(self.rule and not self.rule.counted(span.channel)), -score
+            self._suspects.append((rank, (span, Clip(clip.samples.copy()))))  # A view would keep more alive.
+        self._suspects.sort(key=lambda item: item[0])
         del self._suspects[self._context.config.second_opinion.windows :]
 
-    def _conclude(self, name: str, detector: Detector[Any], source: Source) -> DetectorResult:
+    def _conclude(
+        self, name: str, detector: Detector[Any], heard: Heard[Any], source: Source
+    ) -> DetectorResult:
         role = self._roles[name]
-        if not self._heard[name]:
+        if not heard:
             return DetectorResult(name, role, "skipped", NEUTRAL, "Not run: there is no speech.")
-        finding = detector.conclude(self._heard[name], source)
+        finding = detector.conclude(heard, source)
         features = {key: float(f"{value:.7g}") for key, value in finding.features.items()}
         return DetectorResult(name, role, "ok", round(finding.score, 6), finding.evidence, features)
 

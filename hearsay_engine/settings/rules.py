@@ -1,6 +1,7 @@
 """The shape of the files in rules/. Values and their reasons are in those files."""
 
 import hashlib
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -112,7 +113,7 @@ class Triage(Section):
         return self
 
 
-class DriftCosine(Section):
+class Cosines(Section):
     builtin: float
     ecapa: float
 
@@ -125,9 +126,37 @@ class Evidence(Section):
     click_ratio: Positive
     dc_jump_ratio: Positive
     dc_jump_floor: Positive
-    drift_cosine: DriftCosine
+    drift_cosine: Cosines
     watermark_above: Share
     generators: list[str]
+
+
+class Parties(Section):
+    folder: Folder
+    channels: Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=2)]
+    counts: Annotated[list[str], Field(min_length=1)] | None = None
+
+    @model_validator(mode="after")
+    def _counts_its_own(self) -> Self:
+        if unknown := set(self.counts or ()) - set(self.channels):
+            raise ValueError(f"`counts` names {', '.join(sorted(unknown))}, which `channels` does not.")
+        return self
+
+    def counted(self, channel: int) -> bool:
+        return not self.counts or channel >= len(self.channels) or self.channels[channel] in self.counts
+
+
+class Speakers(Section):
+    same_voice_cosine: Cosines
+    listed_above: float
+    watched_above: float
+    grouped_above: float
+    parties: list[Parties]
+
+    def parties_for(self, path: str) -> Parties | None:
+        folder = Path(os.path.realpath(os.path.dirname(path)))
+        by_folder = {Path(os.path.realpath(rule.folder)): rule for rule in self.parties}
+        return next((by_folder[above] for above in (folder, *folder.parents) if above in by_folder), None)
 
 
 @dataclass(frozen=True)
@@ -136,12 +165,14 @@ class Rules:
     fusion: Fusion
     evidence: Evidence
     triage: Triage
+    speakers: Speakers
 
     @cached_property
     def digest(self) -> str:
         """Names the rules that shape a report. Actions do not, so they are left out."""
         text = "".join(part.model_dump_json() for part in (self.gate, self.fusion, self.evidence))
         text += self.triage.model_dump_json(include={"flag_above", "review_above"})
+        text += self.speakers.model_dump_json(exclude={"listed_above", "grouped_above"})
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
@@ -160,7 +191,7 @@ def load_rules(folder: Path | None = None) -> Rules:
         file = own.pop(name, shipped)
         return validate(model, read_yaml(shipped), file, file.parent)
 
-    rules = Rules(load(Gate), load(Fusion), load(Evidence), load(Triage))
+    rules = Rules(load(Gate), load(Fusion), load(Evidence), load(Triage), load(Speakers))
     for stray in own.values():
         allowed = ", ".join(f"{name}.yaml" for name in Rules.__annotations__)
         raise ConfigError(f"{stray} is not a rules file. Allowed: {allowed}.")

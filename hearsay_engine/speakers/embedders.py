@@ -1,39 +1,61 @@
-"""Speaker embeddings of one-second windows: our projection of the encoder's states, or ECAPA."""
+"""Speaker embeddings of a window's phrases: the built-in embedder, or ECAPA."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
+from hearsay_engine.audio.spectrum import HOP
 from hearsay_engine.extras import import_torchaudio, needing
+from hearsay_engine.fusion.runs import Indices
 from hearsay_engine.models.cards import Model
-from hearsay_engine.models.encoder import Encoder
+from hearsay_engine.models.ge2e import Ge2e
+from hearsay_engine.speakers.phrases import HOP_S, phrases
+from hearsay_engine.speakers.voiceprints import unit
 
-WINDOW_S, HOP_S = 1.0, 0.5
-_FRAMES_PER_S = 50
-
-Embedder = Callable[[Clip, Samples], Samples]  # From windows' starts in the prepared clip.
-
-
-def window_starts(length_s: float) -> Samples:
-    """Every half second, the last flush with the end."""
-    last = max(0.0, length_s - WINDOW_S)
-    return np.array([*np.arange(0, last - HOP_S / 2, HOP_S), last], np.float32)
+Embedder = Callable[[Clip, Sequence[Indices]], Samples]  # From each phrase's frames.
 
 
-def projected(model: Model, encoder: Encoder) -> Embedder:
-    names = model.card["taps"]
-    projection = model.arrays["projection"].astype(np.float32)
+@dataclass(frozen=True)
+class Embedded:
+    """Some phrases. `seconds` is the speech in each, without its pauses."""
 
-    def embed(clip: Clip, starts_s: Samples) -> Samples:
-        taps = encoder.taps(clip)
-        offset = np.arange(len(taps[names[0]])) - (starts_s * _FRAMES_PER_S).astype(int)[:, None]
-        inside = ((offset >= 0) & (offset < WINDOW_S * _FRAMES_PER_S)).astype(np.float32)
-        inside /= inside.sum(axis=1, keepdims=True)
-        means = np.concatenate([inside @ taps[name] for name in names], axis=1)
-        return np.asarray((means - model.arrays["mean"]) @ projection)
+    starts_s: Samples
+    ends_s: Samples
+    seconds: Samples
+    vectors: Samples
+
+    @classmethod
+    def of(cls, clip: Clip, embed: Embedder) -> "Embedded":
+        found = phrases(clip)
+        first, last, count = np.array([(frames[0], frames[-1], len(frames)) for frames in found]).T * HOP_S
+        return cls(first + clip.trimmed_s, last + clip.trimmed_s, count, unit(embed(clip, found)))
+
+    @classmethod
+    def joined(cls, parts: Sequence[tuple[float, "Embedded"]]) -> "Embedded":
+        """From each part's start in the recording."""
+        return cls(
+            np.concatenate([start_s + part.starts_s for start_s, part in parts]),
+            np.concatenate([start_s + part.ends_s for start_s, part in parts]),
+            np.concatenate([part.seconds for _, part in parts]),
+            np.concatenate([part.vectors for _, part in parts]),
+        )
+
+    @property
+    def weighted(self) -> Samples:
+        return np.asarray(self.vectors * self.seconds[:, None], dtype=np.float32)
+
+
+def builtin(model: Model) -> Embedder:
+    """GE2E's embedding, projected so that a line or a room changes it less."""
+    encoder = Ge2e()
+
+    def embed(clip: Clip, found: Sequence[Indices]) -> Samples:
+        raw = encoder([clip.power[frames] for frames in found])
+        return np.asarray((raw - model.arrays["mean"]) @ model.arrays["projection"])
 
     return embed
 
@@ -54,11 +76,9 @@ def ecapa(folder: Path) -> Embedder:
     network.eval()
     filterbank = Fbank(n_mels=bands)
 
-    def embed(clip: Clip, starts_s: Samples) -> Samples:
-        size = min(int(WINDOW_S * RATE), len(clip.engineered))
-        firsts = (starts_s * RATE).astype(int).clip(max=len(clip.engineered) - size)
+    def one(samples: Samples) -> Samples:
         with torch.inference_mode():
-            levels = filterbank(torch.from_numpy(clip.engineered[firsts[:, None] + np.arange(size)]))
-            return np.asarray(network(levels - levels.mean(1, keepdim=True))[:, 0])
+            levels = filterbank(torch.from_numpy(samples[None].copy()))
+            return np.asarray(network(levels - levels.mean(1, keepdim=True))[0, 0])
 
-    return embed
+    return lambda clip, found: np.stack([one(clip.engineered[f[0] * HOP : f[-1] * HOP]) for f in found])

@@ -28,6 +28,7 @@ class Summary:
     queued: int
     actions_pending: int
     actions_failed: int
+    watched: dict[str, int]  # Files like each voice on the watchlist.
 
 
 def summarise(db: Database, since: float | None) -> Summary:
@@ -36,6 +37,11 @@ def summarise(db: Database, since: float | None) -> Summary:
         """SELECT verdict, mark, count(*) AS files, count(DISTINCT recording_id) AS recordings,
                   count(gone) AS gone, total(duration_s) AS seconds, min(arrived) AS oldest
            FROM sightings WHERE arrived >= ? GROUP BY verdict, mark""",
+        since or 0,
+    )
+    watched = db.rows(
+        """SELECT r.name, count(*) AS files FROM resemblances r CROSS JOIN sightings USING (recording_id)
+           WHERE arrived >= ? GROUP BY r.name ORDER BY files DESC, r.name""",
         since or 0,
     )
     by = {(row["verdict"], row["mark"]): row for row in rows}
@@ -54,4 +60,5 @@ def summarise(db: Database, since: float | None) -> Summary:
         queued=Jobs(db).count(),
         actions_pending=Actions(db).count("pending"),
         actions_failed=Actions(db).count("failed", since or 0),
+        watched={row["name"]: row["files"] for row in watched},
     )

@@ -1,0 +1,145 @@
+"""The named voices in a state folder: the organisation's own prompts, and the watchlist.
+
+Each sample is one file that is never edited, so scoring processes see a change by listing the folder.
+"""
+
+import time
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save
+
+from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.audio.clip import Clip, Span
+from hearsay_engine.audio.spectrum import HOP, decibels
+from hearsay_engine.audio.windows import FRAME, Window
+from hearsay_engine.files import replacing
+from hearsay_engine.settings.paths import VOICES, voice_files
+from hearsay_engine.speakers.prompts import Prompts, runs_of, spectrogram
+from hearsay_engine.wording import counted
+
+OWN, WATCHED = "own", "watched"
+_STEPS_PER_DB, _LOWEST_DB = 2, -80  # A prompt is kept as a spectrogram, a byte a cell.
+_LEAST_PIECE = 8  # In Silero's frames. The gate would pass nothing shorter.
+_UNREADABLE = (OSError, SafetensorError, KeyError, TypeError, ValueError)
+
+
+@dataclass(frozen=True)
+class Sample:
+    file: Path
+    name: str
+    own: bool
+    sha256: str  # Of the recording that it came from.
+    seconds: float
+    added: float
+    author: str
+
+    @classmethod
+    def read(cls, file: Path) -> "Sample":
+        kind, sha256, _ = file.name.split("-")
+        with safe_open(file, "numpy") as arrays:
+            about = arrays.metadata()
+        seconds, added = float(about["seconds"]), float(about["added"])
+        return cls(file, about["name"], kind == OWN, sha256, seconds, added, about["author"])
+
+    @property
+    def values(self) -> NDArray[np.uint8]:
+        return load_file(self.file)["values"]
+
+
+def samples_in(state_dir: Path) -> tuple[list[Sample], list[Path]]:
+    """The oldest first; and the files that cannot be read."""
+    samples, unreadable = [], []
+    for file in voice_files(state_dir):
+        try:
+            samples.append(Sample.read(file))
+        except FileNotFoundError:
+            continue  # Removed just now.
+        except _UNREADABLE:
+            unreadable.append(file)
+    return sorted(samples, key=lambda sample: sample.added), unreadable
+
+
+def save_sample(
+    state_dir: Path, name: str, content: Samples | bytes, sha256: str, seconds: float, author: str
+) -> None:
+    """`content` is an own prompt's spectrogram, or a watched speaker's voiceprint."""
+    if isinstance(content, bytes):
+        kind, values = WATCHED, np.frombuffer(content, np.uint8)
+    else:
+        levels = (decibels(content) - _LOWEST_DB) * _STEPS_PER_DB
+        kind, values = OWN, np.ascontiguousarray(levels.round().clip(0, 255), np.uint8)
+    about = {"name": name, "seconds": f"{seconds:.2f}", "added": repr(time.time()), "author": author}
+    state_dir.mkdir(0o700, parents=True, exist_ok=True)
+    if not (folder := state_dir / VOICES).exists():
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o2770)  # Whatever the umask, the service and all of its operators share it.
+    with replacing(folder / f"{kind}-{sha256}-{uuid.uuid4().hex}.safetensors") as draft:
+        draft.write_bytes(save({"values": values}, about))
+        draft.chmod(0o660)
+
+
+class Named:
+    """`problem` says what could not be read, which must never stop a recording from being scored."""
+
+    def __init__(
+        self,
+        prompts: Sequence[tuple[str, Samples]] = (),
+        watched: Mapping[str, Sequence[bytes]] | None = None,
+        problem: str = "",
+    ) -> None:
+        self.watched, self.problem = watched or {}, problem
+        self._names = [name for name, _ in prompts]
+        self._prompts = Prompts([energy for _, energy in prompts]) if prompts else None
+
+    def cut(self, window: Window) -> tuple[list[tuple[Span, str]], list[Window]]:
+        """Where own prompts play in a window, and what is left of it."""
+        span, clip = window
+        if not self._prompts or not (playings := self._prompts.find(spectrogram(clip.samples))):
+            return [], [window]
+
+        def within(start: int, stop: int) -> Span:
+            end = min(stop, len(clip.samples))
+            return Span(span.start_s + start / RATE, span.start_s + end / RATE, span.channel)
+
+        left = np.ones(len(clip.voice), bool)
+        for playing in playings:
+            left[round(playing.frames.start * HOP / FRAME) : round(playing.frames.stop * HOP / FRAME)] = False
+        pieces = [
+            (within(start, stop), Clip(clip.samples[start:stop], clip.voice[run]))
+            for run in runs_of(left)
+            if run.stop - run.start >= _LEAST_PIECE
+            for start, stop in [(run.start * FRAME, run.stop * FRAME)]
+        ]
+        heard = [(within(p.frames.start * HOP, p.frames.stop * HOP), self._names[p.prompt]) for p in playings]
+        return heard, pieces
+
+
+def named_voices(state_dir: Path) -> Named:
+    try:
+        return _loaded(state_dir, tuple(voice_files(state_dir)))
+    except _UNREADABLE as error:
+        cause = getattr(error, "strerror", None) or error
+        return Named(problem=f"The named voices in {state_dir / VOICES} could not be read: {cause}.")
+
+
+@lru_cache(maxsize=1)
+def _loaded(state_dir: Path, _: tuple[Path, ...]) -> Named:
+    samples, unreadable = samples_in(state_dir)
+    prompts = [
+        (sample.name, 10 ** ((sample.values / np.float32(_STEPS_PER_DB) + _LOWEST_DB) / 10))
+        for sample in samples
+        if sample.own
+    ]
+    watched: dict[str, list[bytes]] = {}
+    for sample in samples:
+        if not sample.own:
+            watched.setdefault(sample.name, []).append(sample.values.tobytes())
+    problem = f"{counted(len(unreadable), 'named voice')} could not be read; see `hearsay voices list`."
+    return Named(prompts, watched, problem if unreadable else "")

@@ -1,0 +1,60 @@
+"""Writes the GE2E speaker encoder of the Resemblyzer package as an ONNX graph.
+
+pip download --no-deps resemblyzer==0.1.4
+python recipes/ge2e.py Resemblyzer-0.1.4-py3-none-any.whl
+"""
+
+import io
+import sys
+import zipfile
+
+import numpy as np
+import onnx
+import torch
+from onnx import TensorProto, helper, numpy_helper
+
+from hearsay_engine.models.ge2e import BANDS, FRAMES, GRAPH
+
+LAYERS, WIDTH = 3, 256
+READ_AT = np.arange(79, FRAMES, 10)  # Its makers read the last frame only. The mean of these is steadier.
+
+
+def in_onnx_order(gates):
+    entering, forgetting, cell, leaving = np.split(gates, 4)
+    return np.concatenate([entering, leaving, forgetting, cell])
+
+
+def main(wheel):
+    checkpoint = io.BytesIO(zipfile.ZipFile(wheel).read("resemblyzer/pretrained.pt"))
+    state = torch.load(checkpoint, map_location="cpu", weights_only=True)["model_state"]
+    tensors = {name: tensor.numpy() for name, tensor in state.items()}
+    nodes, constants = [], []
+
+    def op(kind, *inputs, **attributes):
+        nodes.append(helper.make_node(kind, inputs, [name := f"{kind}_{len(nodes)}"], **attributes))
+        return name
+
+    def constant(array):
+        constants.append(numpy_helper.from_array(array, name := f"constant_{len(constants)}"))
+        return name
+
+    def weights(array):
+        return op("Cast", constant(array.astype(np.float16)), to=TensorProto.FLOAT)
+
+    value = "mel"
+    for layer in range(LAYERS):
+        given = [
+            weights(np.concatenate([in_onnx_order(tensors[f"lstm.{kind}_l{layer}"]) for kind in kinds])[None])
+            for kinds in (["weight_ih"], ["weight_hh"], ["bias_ih", "bias_hh"])
+        ]
+        value = op("Squeeze", op("LSTM", value, *given, hidden_size=WIDTH), constant(np.array([1])))
+    value = op("MatMul", op("Gather", value, constant(READ_AT)), weights(tensors["linear.weight"].T))
+    value = op("LpNormalization", op("Relu", op("Add", value, weights(tensors["linear.bias"]))))
+    mel = helper.make_tensor_value_info("mel", TensorProto.FLOAT, [FRAMES, "phrases", BANDS])
+    result = helper.make_tensor_value_info(value, TensorProto.FLOAT, [len(READ_AT), "phrases", WIDTH])
+    graph = helper.make_graph(nodes, "ge2e", [mel], [result], constants)
+    onnx.save(helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 20)]), GRAPH)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,16 @@
+# Who is speaking, and whose speech counts. A likeness is the base-10 logarithm of a likelihood ratio.
+
+same_voice_cosine:    # Two groups of phrases in one recording are one speaker when they are more alike.
+  builtin: 0.3
+  ecapa: 0.15
+listed_above: 0       # `similar` lists the recordings with a greater likeness.
+watched_above: 2.5    # A speaker is marked as like a voice on the watchlist above this,
+grouped_above: 2.5    # and `summary` takes two flagged speakers for one voice above this.
+
+# For recorders that give each party a channel. The deepest folder that holds a recording decides. Example:
+#
+# parties:
+#   - {folder: /srv/calls, channels: [agent, caller], counts: [caller]}
+#
+# Without `counts` the channels are only named. A recording with another number of channels is judged whole.
+parties: []
