@@ -9,7 +9,7 @@ dc_jump_ratio: 8              # A step in the 100 ms mean over the usual variati
 dc_jump_floor: 0.01           # The smallest step worth naming, as a share of the RMS level.
 watermark_above: 0.9          # Perth's confidence in a window. Its makers' 0.5 lets some real speech through.
 drift_cosine:                 # The voice has changed when the speech before and after is less alike.
-  builtin: 0.49
+  builtin: 0.5
   ecapa: 0.15
 
 # A file declares itself generated when a tag gives one of these as its maker. Case does not matter.

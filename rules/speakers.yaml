@@ -1,7 +1,7 @@
 # Who is speaking, and whose speech counts. A likeness is the base-10 logarithm of a likelihood ratio.
 
 same_voice_cosine:    # Two groups of phrases in one recording are one speaker when they are more alike.
-  builtin: 0.3
+  builtin: 0.26
   ecapa: 0.15
 listed_above: 0       # `similar` lists the recordings with a greater likeness.
 watched_above: 2.5    # A speaker is marked as like a voice on the watchlist above this,

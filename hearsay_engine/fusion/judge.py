@@ -77,10 +77,11 @@ class Fusion:
         """Each window's log-likelihood ratio for synthesis."""
         return self.calibration(list(logits))(logits, conditions)
 
-    def expect(self, voters: Sequence[str], conditions: Floats) -> Expectation:
-        """How these voters did, out of fold, on single windows in such conditions."""
+    def expect(self, voters: Sequence[str], conditions: Floats, run: Sequence[Span] = ()) -> Expectation:
+        """How these voters did, out of fold, in such conditions: on single windows, or on a run so long."""
         ratios = self.calibration(voters).out_of_fold
-        return self._neighbours.expect(conditions, ratios, self._flag, self._review)
+        gain = float(self._cost.gain(sum(span.length_s for span in run), max(1, len(run))))
+        return self._neighbours.expect(conditions, ratios, self._flag, self._review, gain)
 
     @cached_property
     def _neighbours(self) -> Neighbours:

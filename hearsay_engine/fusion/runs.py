@@ -1,10 +1,10 @@
 """From window scores to one score for a recording, and the stretches that earned it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hearsay_engine.audio.clip import Span
 from hearsay_engine.fusion.logistic import Floats
@@ -13,19 +13,27 @@ Indices = NDArray[np.intp]
 
 MOST_STRETCHES = 20
 _FULL_WINDOW_S = 3.5  # A shorter window counts as part of one.
+SHARED = 0.6  # Of the variance of windows' ratios, what one voice in one recording has in common.
 
 
 @dataclass(frozen=True)
 class SearchCost:
     """What it costs to have looked in many places.
 
-    A run of k windows out of n scores its mean ratio less `height * log(n / k) / k ** decay`.
+    A run of k windows out of n scores its mean ratio times `gain`, less `height * log(n / k) / k ** decay`.
     The whole recording pays nothing, and a long one needs a stronger passage to be flagged,
     so length alone raises no false alarms.
     """
 
     height: float
     decay: float
+    shared: float = field(default=1.0, kw_only=True)  # At 1, length adds no evidence.
+
+    def gain(self, run_s: ArrayLike, size: int) -> Floats:
+        """How much more the mean of `size` windows says than one window of the same ratio."""
+        return np.asarray(
+            1 / (self.shared + (1 - self.shared) / np.clip(np.divide(run_s, _FULL_WINDOW_S), 1, size))
+        )
 
 
 def best_run(ratios: Floats, lengths_s: Floats, total_s: float, cost: SearchCost) -> tuple[float, slice]:
@@ -35,7 +43,7 @@ def best_run(ratios: Floats, lengths_s: Floats, total_s: float, cost: SearchCost
     for size in _sizes(len(ratios)):
         run_s = seconds[size:] - seconds[:-size]
         paid = cost.height * np.log(total_s / run_s) / (run_s / _FULL_WINDOW_S) ** cost.decay
-        scores = (mass[size:] - mass[:-size]) / run_s - paid
+        scores = (mass[size:] - mass[:-size]) / run_s * cost.gain(run_s, size) - paid
         first = int(scores.argmax())
         if scores[first] >= best[0]:
             best = float(scores[first]), slice(first, first + size)

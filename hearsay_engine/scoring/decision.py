@@ -109,9 +109,12 @@ def _judge(
     conditions, expected, weak = [], None, ""
     if votes:
         # Conditions are those of the windows that decided; a `real` verdict rests on all of them.
-        values = conditions_of(votes)[windows[judgement.deciding] if score > triage.review_above else windows]
+        suspect = score > triage.review_above
+        values = conditions_of(votes)[windows[judgement.deciding] if suspect else windows]
+        longest = whose[windows] == np.bincount(whose[windows]).argmax()
+        run = [hearing.speech[at] for at in windows[judgement.deciding if suspect else longest]]
         usual = np.average(values, axis=0, weights=4 ** -values[:, 0])  # By length, from the shortness.
-        conditions, rates = context.conditions.named(usual), fusion.expect(list(votes), usual)
+        conditions, rates = context.conditions.named(usual), fusion.expect(list(votes), usual, run)
         expected = Expected(round(rates.recall, 3), round(rates.false_alarms, 3))
         weak = weakness(conditions, rates.passed)
     verdict = verdict_of(score, triage)
