@@ -1,8 +1,8 @@
 # Who is speaking, and whose speech counts. A likeness is the base-10 logarithm of a likelihood ratio.
 
-same_voice_cosine:    # Two groups of phrases in one recording are one speaker when they are more alike.
-  builtin: 0.26
-  ecapa: 0.15
+same_voice_cosine:    # Two voices in one recording are taken for one when they are more alike than this.
+  builtin: 0.74
+  ecapa: 0.5          # Not measured.
 listed_above: 0       # `similar` lists the recordings with a greater likeness.
 watched_above: 2.5    # A speaker is marked as like a voice on the watchlist above this,
 grouped_above: 2.5    # and `summary` takes two flagged speakers for one voice above this.

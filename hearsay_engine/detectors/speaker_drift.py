@@ -10,13 +10,12 @@ from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
 from hearsay_engine.report import NEUTRAL
 from hearsay_engine.speakers.embedders import Embedded, builtin, ecapa
-from hearsay_engine.speakers.voiceprints import MODEL, unit
+from hearsay_engine.speakers.voiceprints import MODEL, NOISE_S, unit
 from hearsay_engine.wording import counted, listed
 
 SIDE = 5  # Phrases compared on each side of a point: about 5 s.
 LEAST_SIDE_S = 1.5
 FULL_SIDE_S = 5.0
-_NOISE_S = 2.0  # With this much speech, half of an embedding is noise.
 _MOST_PAIRED = 500  # Pairwise figures come from this many phrases at most, evenly spread.
 
 
@@ -89,7 +88,7 @@ def change_points(heard: Embedded) -> list[tuple[float, float]]:
 
 def _reliability(seconds: Samples) -> Samples:
     heard = seconds.clip(max=FULL_SIDE_S)
-    return np.asarray(heard / (heard + _NOISE_S) * (FULL_SIDE_S + _NOISE_S) / FULL_SIDE_S)
+    return np.asarray(heard / (heard + NOISE_S) * (FULL_SIDE_S + NOISE_S) / FULL_SIDE_S)
 
 
 def _pairwise(embeddings: Samples) -> dict[str, float]:

@@ -5,10 +5,12 @@ import numpy as np
 from hearsay_engine.audio import Samples
 from hearsay_engine.fusion.runs import Indices
 from hearsay_engine.speakers.embedders import Embedded
-from hearsay_engine.speakers.voiceprints import unit
+from hearsay_engine.speakers.voiceprints import NOISE_S, unit
 
 MOST_SPEAKERS = 20  # On one channel. Beyond it, the closest are taken for one.
 LEAST_SPEECH_S = 2.0  # A smaller group is as likely a cough or a laugh as a speaker.
+FIRST_SHARE = 0.57  # Of the cosine between one voice's centres, what its single phrases keep.
+ROUNDS = 2
 BATCH = 200  # Phrases that are grouped at once, so that time grows no faster than length.
 SWITCH_COST = 0.2  # Of a change of speaker, in cosine times seconds,
 SWITCH_IN_PAUSE = 0.5  # and the share of that which it costs after a pause.
@@ -18,7 +20,10 @@ Groups = tuple[Samples, Samples]  # Each one's sum of vectors, weighted by secon
 
 
 class Clusters:
-    """For phrases that only ever grow at the end. It remembers whole batches, which cannot change."""
+    """Makes too many groups, then in turn gives each phrase to one and joins those of one voice.
+
+    For phrases that only ever grow at the end. It remembers whole batches, which cannot change.
+    """
 
     def __init__(self, same_cosine: float) -> None:
         self._same = same_cosine
@@ -31,20 +36,33 @@ class Clusters:
             new = weighted[start : start + BATCH], heard.seconds[start : start + BATCH]
             if groups:
                 new = np.concatenate([groups[0], new[0]]), np.concatenate([groups[1], new[1]])
-            groups = _merged(*new, self._same)
+            groups = _merged(*new, FIRST_SHARE * self._same)
             if start + BATCH <= len(weighted):
                 self._settled = start + BATCH, groups
         assert groups
         sums, seconds = groups
-        sums = sums[seconds >= min(LEAST_SPEECH_S, seconds.max())]
         paused = np.r_[True, heard.starts_s[1:] - heard.ends_s[:-1] > PAUSE_S]
         costs = SWITCH_COST * np.where(paused, SWITCH_IN_PAUSE, 1)
-        for _ in range(2):
+        for _ in range(ROUNDS):
+            sums = sums[seconds >= min(LEAST_SPEECH_S, seconds.max())]
             chosen = _best_path(weighted @ unit(sums).T, costs)
-            members = (chosen == np.arange(len(sums))[:, None]).astype(np.float32)
-            seconds = members @ heard.seconds
-            sums = (members @ weighted)[seconds >= min(LEAST_SPEECH_S, seconds.max())]
-        return _best_path(weighted @ unit(sums).T, costs)
+            members = (chosen == np.unique(chosen)[:, None]).astype(np.float32)
+            sums, seconds = _same_voices(members @ weighted, members @ heard.seconds, self._same)
+        return _best_path(weighted @ unit(sums[seconds >= min(LEAST_SPEECH_S, seconds.max())]).T, costs)
+
+
+def _same_voices(sums: Samples, seconds: Samples, same: float) -> Groups:
+    """Joins the groups whose centres would be closer than `same`, given speech enough."""
+    while len(sums) > 1:
+        centres = unit(sums) * np.sqrt(1 + NOISE_S / seconds)[:, None]
+        cosines = np.triu(centres @ centres.T + 1, 1) - 1
+        kept, gone = divmod(int(cosines.argmax()), len(sums))
+        if cosines[kept, gone] < same:
+            break
+        sums[kept] += sums[gone]
+        seconds[kept] += seconds[gone]
+        sums, seconds = np.delete(sums, gone, axis=0), np.delete(seconds, gone)
+    return sums, seconds
 
 
 def _merged(sums: Samples, seconds: Samples, same: float) -> Groups:

@@ -13,6 +13,7 @@ from hearsay_engine.settings.config import Config
 MODEL = "speakers"
 MOST_LIKENESS = 4.0  # There were too few trials to vouch for odds beyond 10,000 to 1.
 CALIBRATED_S = (1.0, 15.0)  # More speech than this counts for no more.
+NOISE_S = 2.5  # With this much speech, half of an embedding is noise.
 _MAKER_BYTES = 4
 _ECAPA_WEIGHTS = (-2.5, 10.0, 0.0, 0.0)  # Not fitted: even odds at SpeechBrain's threshold of 0.25.
 
