@@ -9,7 +9,7 @@ from hearsay_engine.acoustics.tones import heights
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
 
-TEETH = 6
+TEETH = 3  # More would leave fewer to average.
 _POINTS = 31  # For each tooth. Odd, so that one lies exactly on it.
 _BAND_HZ = (100, 7200)
 _TALLEST = 20.0  # One loud line must not pass for a comb.

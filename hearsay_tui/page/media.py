@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import av
 import numpy as np
 
-from hearsay_engine.acoustics.folded_comb import folded_comb
+from hearsay_engine.acoustics.folded_comb import TEETH, folded_comb
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.excerpts import Times, as_mp3, parts_of
@@ -36,6 +36,12 @@ class Comb:
     rate_hz: float
     suspect: list[float]
     real: list[float]
+
+    @property
+    def teeth(self) -> range:
+        """Where in those lines the tones would be."""
+        step = len(self.real) // TEETH
+        return range(step // 2, len(self.real), step)
 
 
 @dataclass(frozen=True)
