@@ -19,8 +19,10 @@ from hearsay_tui.commands import (
     mark,
     report,
     score,
+    similar,
     stored,
     summary,
+    voices,
     watch,
     words,
 )
@@ -40,6 +42,9 @@ app.command()(stored.rescore)
 app.command()(mark.mark)
 app.command()(summary.summary)
 app.command()(words.words)
+app.command()(similar.similar)
+app.command()(similar.compare)
+app.add_typer(voices.app, name="voices")
 app.command()(report.report)
 app.command()(forget.forget)
 app.command()(audit.audit)

@@ -47,7 +47,7 @@ def forget(
         names = [entry.name for recording in sorted(recordings) for entry in store.of(recording)]
         what = f"{counted(len(recordings), 'recording')}, seen as {counted(len(names), 'file')}"
         if recordings and not yes:
-            _confirm(f"Erase the verdicts, reviews and metadata of {what}: {listed(names, most=10)}?")
+            confirm(f"Erase the verdicts, reviews and metadata of {what}: {listed(names, most=10)}?")
         if recordings:
             store.erasure.forget(recordings)
         if output is Format.JSON:
@@ -67,7 +67,7 @@ def _named(store: "Store", file: str) -> list["Entry"]:
     return [entry for entry in entries if entry.file == found.file != entry.path] or [found]
 
 
-def _confirm(question: str) -> None:
+def confirm(question: str) -> None:
     print(f"{question} This cannot be undone. [y/N] ", end="", file=sys.stderr, flush=True)
     if not (answer := sys.stdin.readline()):
         print(file=sys.stderr)
