@@ -54,7 +54,7 @@ class Findings:
 
     @property
     def not_found(self) -> str:
-        sought = [_SOUGHT.get(result.name, result.name) for result in self.quiet]
+        sought = [_SOUGHT[result.name] for result in self.quiet]
         return f"Not found: {listed(sought)}." if sought else ""
 
     @property
@@ -82,8 +82,7 @@ def decoder_rate_hz(report: Report) -> float | None:
 
 
 def _found_nothing(result: DetectorResult) -> bool:
-    described = result.name in VOTERS or result.role != "evidence" or result.features.get("declarations")
-    return result.score == NEUTRAL and not described
+    return result.name in _SOUGHT and result.score == NEUTRAL and not result.features.get("declarations")
 
 
 def _precedence(result: DetectorResult) -> tuple[bool, float, bool]:

@@ -76,7 +76,8 @@ def test_the_first_screen_says_which_words_whose_voice_what_tool_and_how_sure(vi
     tab = visit(video)
     answers = dict(zip(*(tab.locator(part).all_inner_texts() for part in ("dt", "dd")), strict=True))
     assert "Probably synthetic" in tab.inner_text("h1")
-    assert answers.keys() >= {"How sure", "Which words", "What made it"}
+    assert answers.keys() == {"How sure", "Which words", "Whose voice", "What made it"}
+    assert "speaker 2" in answers["Whose voice"].partition(",")[0]
     assert "your bank calling about a payment" in answers["Which words"]
     assert "young man" not in answers["Which words"]
     assert "young man" in tab.inner_text("#words")
@@ -120,7 +121,7 @@ def test_everyones_text_stays_text_and_the_public_page_holds_none_of_it(visit, t
     ]
     skipped = DetectorResult("second_opinion", "suppress", "skipped", 0.5, "Not in /home/s3cret.")
     tags = DetectorResult("container", "routing", "ok", 0.5, f"Tagged by {secret}.")
-    log = [f"Left out: {speakers[0].known_as}.", "A sentence."]
+    log = ["The rule for s3cret.", f"Track 2 was not heard. It is {speakers[2].known_as}'s. See /s3cret."]
     fields = {"speakers": speakers, "detectors": [skipped, tags], "routing_log": log}
     add(tmp_path, "s3cret<b id=injected>.wav", "synthetic", 0.9, {secret: secret}, **CONVERSATION | fields)
     with Store(tmp_path) as store:
@@ -137,7 +138,8 @@ def test_everyones_text_stays_text_and_the_public_page_holds_none_of_it(visit, t
     public = Page(case, words, public=True).write(tmp_path / "public.html")
     assert "s3cret" not in public.read_text()
     assert "/inbox" not in public.read_text()
-    for part in (HOSTILE, "Confirmed synthetic", case.report.sha256, head):
+    assert "watchlist" not in public.read_text()
+    for part in (HOSTILE, "Confirmed synthetic", "Track 2 was not heard.", case.report.sha256, head):
         assert part in visit(public).text_content("body")
 
 

@@ -4,7 +4,6 @@ import sqlite3
 from functools import partial
 from typing import ClassVar
 
-from hearsay_engine.service.voice_search import CAUTION, CONSENT, Like, similar, start_keeping
 from textual import work
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -15,6 +14,7 @@ from textual.widgets import Label, OptionList
 from textual.widgets.option_list import Option
 
 from hearsay_engine.errors import HearsayError
+from hearsay_engine.service.voice_search import CAUTION, CONSENT, Like, similar, start_keeping
 from hearsay_engine.settings.config import Config
 from hearsay_engine.store.records import Entry
 from hearsay_engine.store.store import Store
@@ -72,6 +72,8 @@ class LikeVoices(ModalScreen[int | None]):
             show(plain(str(error)))
 
     def _show(self, text: str, likes: list[Like] | None = None, *, asking: bool = False) -> None:
+        if not self.is_attached:  # Closed during the search.
+            return
         self._asking, self._likes.display = asking, bool(likes)
         self._said.update(Content(text))
         self._likes.set_options(Option(Content(_line(like)), str(like.entry.id)) for like in likes or [])

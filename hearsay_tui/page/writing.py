@@ -62,7 +62,7 @@ class Page:
         run, report = case.current if case else None, self.subject.report
         media = Media.of(self.subject.playable, sound=self.sound)
         if self.public:
-            report = published(run.report if run else report)
+            report = published(report)
             media = replace(media, problem=media.problem and "The audio could not be read.")
         script = (files(__package__) / "player.js").read_text("utf-8")
         pages = Environment(
