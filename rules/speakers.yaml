@@ -4,8 +4,9 @@ same_voice_cosine:    # Two voices in one recording are taken for one when they 
   builtin: 0.74
   ecapa: 0.5          # Not measured.
 listed_above: 0       # `similar` lists the recordings with a greater likeness.
-watched_above: 2.5    # A speaker is marked as like a voice on the watchlist above this,
-grouped_above: 2.5    # and `summary` takes two flagged speakers for one voice above this.
+watched_above: 1.75   # A speaker is marked as like a voice on the watchlist above this,
+grouped_above: 1.75   # and `summary` takes two flagged speakers for one voice above this.
+                      # Both rise by 0.25 for every tenfold in the number of voices that are compared.
 
 # For recorders that give each party a channel. The deepest folder that holds a recording decides. Example:
 #

@@ -14,7 +14,7 @@ from hearsay_engine.report import Speaker, Turn, Verdict
 from hearsay_engine.scoring.hearing import Hearing
 from hearsay_engine.settings.rules import Triage
 from hearsay_engine.speakers.cast import Cast, joined_turns
-from hearsay_engine.speakers.voiceprints import Scale, bounded
+from hearsay_engine.speakers.voiceprints import Scale, among, bounded
 from hearsay_engine.wording import clock, counted, listed
 
 LEAST_SHARE = 0.15  # Of a window's speech, for a speaker to be the cause of its score.
@@ -122,7 +122,7 @@ def _watch(found: Speakers, watched: Mapping[str, Sequence[bytes]], scale: Scale
     for number, row in zip(
         found.voiceprints, scale.likeness(list(found.voiceprints.values()), known), strict=True
     ):
-        if row.max() > above:
+        if row.max() > among(above, len(names)):
             speaker = replace(
                 found.speakers[number - 1], known_as=names[row.argmax()], likeness=bounded(row.max())
             )

@@ -8,7 +8,7 @@ import numpy as np
 from hearsay_engine.errors import ConfigError, ServiceError
 from hearsay_engine.settings.config import Config
 from hearsay_engine.settings.rules import load_rules
-from hearsay_engine.speakers.voiceprints import Scale, bounded
+from hearsay_engine.speakers.voiceprints import Scale, among, bounded
 from hearsay_engine.store.jobs import BULK
 from hearsay_engine.store.records import Entry
 from hearsay_engine.store.store import Store
@@ -119,7 +119,9 @@ def recurring(store: Store, config: Config, since: float | None) -> list[Recurri
     ):
         return []
     prints = [packed for _, _, packed in flagged]
-    near = scale.likeness(prints, prints) > load_rules(config.rules_dir).speakers.grouped_above
+    near = scale.likeness(prints, prints) > among(
+        load_rules(config.rules_dir).speakers.grouped_above, len(prints)
+    )
     np.fill_diagonal(near, True)
     groups, neighbours = [], near.sum(axis=1)
     while neighbours[centre := int(neighbours.argmax())] > 1:

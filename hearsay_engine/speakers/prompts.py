@@ -31,7 +31,7 @@ SAME = 0.4  # and the mean that a match must reach;
 SAME_AT_EDGE = 0.5  # a short one, this.
 QUIET_DB = -25  # Under the level of the loud frames.
 EXCESS_DB = 9  # Sound this far above what the prompt explains is somebody else's,
-EXCESS_SHARE = 0.04  # and they are heard when it reaches this share of the prompt's power.
+EXCESS_SHARE = 0.015  # and they are heard when it reaches this share of the prompt's power.
 _GROUPS = 24  # Of bins, in which levels are compared.
 
 

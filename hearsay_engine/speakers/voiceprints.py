@@ -65,6 +65,11 @@ class Scale:
         return np.asarray(sum(weight * term for weight, term in zip(self.weights, found, strict=True)))
 
 
+def among(bar: float, voices: int) -> float:
+    """A higher bar for a match with any of many, of whom some will be alike by chance."""
+    return bar + float(np.log10(voices)) / 4
+
+
 def bounded(likeness: float) -> float:
     return round(min(max(float(likeness), -MOST_LIKENESS), MOST_LIKENESS), 2)
 
