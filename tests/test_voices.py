@@ -12,7 +12,7 @@ from hearsay_engine.speakers.voiceprints import Scale
 from hearsay_engine.store.store import Store
 from hearsay_tui.cli import app
 from tests import rows
-from tests.sounds import OTHER_REAL, REAL, REAL_FILE, SYNTHETIC, save, seconds, silence
+from tests.sounds import DATA, OTHER_REAL, REAL, REAL_FILE, SYNTHETIC, save, seconds, silence
 
 GREETING = seconds(SYNTHETIC, 0, 4.4)
 
@@ -85,7 +85,7 @@ def test_compare_needs_no_store_and_says_when_a_side_is_synthetic(site):
     assert (same["a"]["verdict"], same["b"]["verdict"]) == ("synthetic", "synthetic")
     assert "would not show who was speaking" in same["summary"]
     assert "never an identification" in same["summary"]
-    assert "favours two voices" in run(site, "compare", a, save(b, OTHER_REAL)).stdout
+    assert "favours two voices" in run(site, "compare", a, DATA / "voices" / "synthetic_john.flac").stdout
     assert not site.state.exists()
 
 

@@ -26,6 +26,7 @@ MOST_TRIED = 8
 NEAR = 31  # A frame is judged together with its neighbours.
 LEAST_SOUND = 70  # Of a match that ends inside both the window and the prompt,
 LEAST_AT_EDGE = 15  # and of one that covers all that the two have in common.
+LEAST_BETWEEN = 100  # Of a match between two intrusions.
 ALIKE = 0.22  # The cosine of two patterns that is worth following,
 SAME = 0.4  # and the mean that a match must reach;
 SAME_AT_EDGE = 0.5  # a short one, this.
@@ -167,4 +168,7 @@ def _intruded(heard: Samples, known: Samples, clear: Mask, floor: Samples) -> Ma
     expected = gain * np.max([padded[shift : shift + len(known)] for shift in range(5)], axis=0) + 2 * floor
     excess = np.where(heard > expected * 10 ** (EXCESS_DB / 10), heard, 0).sum(axis=1)
     usual = (gain * known[clear]).sum(axis=1).mean()
-    return np.asarray(_around(excess) > EXCESS_SHARE * usual)
+    intruded = _around(excess) > EXCESS_SHARE * usual
+    for run in runs_of(~intruded):  # Between their loud moments, the prompt may be drowning them.
+        intruded[run] = run.start > 0 and run.stop < len(heard) and run.stop - run.start < LEAST_BETWEEN
+    return intruded
