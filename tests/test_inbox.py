@@ -166,7 +166,8 @@ def test_watching_resumes_when_an_inbox_comes_back(site):
 def test_events_resume_when_watchdogs_thread_dies(tmp_path):
     arrivals = []
     rules = load_config().watch.model_copy(update={"scan_s": 1e6})
-    watcher = Watcher(str(tmp_path), rules, {}, SimpleNamespace(arrived=arrivals.append), {}, lambda *_: None)
+    receiver = SimpleNamespace(arrived=arrivals.append, ended=lambda _: None)
+    watcher = Watcher(str(tmp_path), rules, {}, receiver, receiver, {}, lambda *_: None)
     watcher.start()
     first = until(lambda: watcher.events.observer)
     for emitter in first.emitters:

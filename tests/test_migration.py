@@ -62,13 +62,20 @@ def contents(site):
         ]
 
 
+def cut_to(old, new):
+    """`new`, without the fields that were added since `old`, at any depth."""
+    if isinstance(old, dict):
+        return {key: cut_to(value, new[key]) for key, value in old.items()}
+    return [cut_to(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
 def test_every_report_run_review_and_action_is_carried_over(old):
     with closing(sqlite3.connect(old.state / "hearsay.db")) as db:
         runs = dict(db.execute("SELECT id, report FROM runs"))
     listed = {(report["path"], report["sha256"]): report for report in contents(old)[0]}
     for line in (old.root / "list.jsonl").read_text().splitlines():
         before = json.loads(line)
-        assert listed.pop((before["path"], before["sha256"])).items() >= before.items()
+        assert cut_to(before, listed.pop((before["path"], before["sha256"]))) == before
     (earlier,) = listed.values()
     assert (earlier["path"], earlier["present"]) == (f"{ROOT}/inbox/overwritten", False)
     assert [event["mark"] or event["note"] for event in earlier["reviews"]] == ["real", "of the old content"]

@@ -1,6 +1,5 @@
 """Who speaks when, whose speech counts, and own prompts."""
 
-
 import numpy as np
 import pytest
 import yaml

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import compress
 from typing import IO, Any
 
 import numpy as np
@@ -123,8 +124,9 @@ class Run:
     def _sure(self, hearing: Hearing, source: Source) -> bool:
         if not (hearing.speech and (votes := hearing.votes())):
             return False
-        fusion = self.context.fusion
-        return sure_enough(fusion, self.context.rules, hearing.speech, ratios(fusion, votes))
+        fusion, counted = self.context.fusion, hearing.counted(source)
+        spans = list(compress(hearing.speech, counted))
+        return sure_enough(fusion, self.context.rules, spans, ratios(fusion, votes)[counted])
 
     def _report(self, hearing: Hearing, source: Source, sha256: str) -> Report:
         results = hearing.conclude(source)

@@ -12,15 +12,14 @@ from numpy.typing import NDArray
 from hearsay_engine.fitting.folds import Folds
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.fusion.looks import LiveCost
+from hearsay_engine.fusion.runs import SHARED, SearchCost
 
 EVER_FLAGGED = 0.01  # The most of real calls, clean or over the phone, that may be flagged at any look.
-CALL_WINDOWS = 171  # Ten minutes of speech, at 3.5 s each.
+CALL_WINDOWS = 171  # Ten minutes of speech.
+_WINDOW_S = 3.5
 _CALLS, _FIRST_WINDOWS = 4000, 17
-_DECAYS, _FORESIGHTS = (0.5, 1.0, 1.5, 2.0), (1.25, 1.5, 2.0, 4.0, 16.0)
+_DECAYS, _FORESIGHTS = (0.0, 0.25, 0.5, 1.0, 1.5), (1.25, 1.5, 2.0, 4.0, 16.0)
 _LEAST_HEIGHT, _LEAST_ROWS = 0.3, 30
-# A call's windows share a voice and a line. This share of their scores' variance is the call's own.
-# Between real clips of one speaker or corpus, it measures 0.3 to 0.45.
-_SHARED = 0.5
 
 
 def fit_live_cost(ratios: Floats, data: Folds, flag: float, random: Generator) -> dict[str, Any]:
@@ -36,7 +35,7 @@ def fit_live_cost(ratios: Floats, data: Folds, flag: float, random: Generator) -
     for decay, foresight in product(_DECAYS, _FORESIGHTS):
         borne = (runs.heights(decay, foresight).max(axis=1) for runs in real.values())
         height = max(_LEAST_HEIGHT, *(np.quantile(each, 1 - EVER_FLAGGED).item() for each in borne))
-        candidates.append(LiveCost(round(height + 0.0005, 3), decay, foresight))
+        candidates.append(LiveCost(round(height + 0.0005, 3), decay, foresight, shared=SHARED))
     # Each look counts for less than the one before, since a late warning is worth less.
     worth = 1 / np.arange(1, _FIRST_WINDOWS + 1)
     best = max(candidates, key=lambda cost: sum(runs.flagged_by(cost) @ worth for runs in synthetic.values()))
@@ -54,19 +53,20 @@ def simulated(pool: Floats, length: int, random: Generator) -> Floats:
     """Shaped (calls, windows), and distributed as `pool` is. Past its ends, the tails are a normal's."""
     ranks = np.array([NormalDist().inv_cdf((n + 0.5) / len(pool)) for n in range(len(pool))])
     own, each = random.standard_normal((_CALLS, 1)), random.standard_normal((_CALLS, length))
-    drawn = np.sqrt(_SHARED) * own + np.sqrt(1 - _SHARED) * each
+    drawn = np.sqrt(SHARED) * own + np.sqrt(1 - SHARED) * each
     beyond = drawn - drawn.clip(ranks[0], ranks[-1])
     return np.asarray(np.interp(drawn, ranks, np.sort(pool)) + beyond * pool.std())
 
 
 class _Runs:
-    """Every run whose mean is above the flag. No other can be flagged, at any cost."""
+    """Every run that is above the flag before it pays. No other can be flagged, at any cost."""
 
     def __init__(self, calls: Floats, flag: float) -> None:
         self._shape, found = calls.shape, []
-        totals = np.pad((calls - flag).cumsum(axis=1), ((0, 0), (1, 0)))
+        totals = np.pad(calls.cumsum(axis=1), ((0, 0), (1, 0)))
         for size in range(1, calls.shape[1] + 1):
-            excess = (totals[:, size:] - totals[:, :-size]) / size
+            gain = SearchCost(0, 0, shared=SHARED).gain(size * _WINDOW_S, size)
+            excess = (totals[:, size:] - totals[:, :-size]) / size * gain - flag
             call, start = np.nonzero(excess > 0)
             found.append((call, start + size, np.full(len(call), size), excess[call, start]))
         self._call, self._end, self._size, self._excess = map(np.concatenate, zip(*found, strict=True))
