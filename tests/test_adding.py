@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from hearsay_engine.service.presence import Presence
 from hearsay_engine.store import packing
+from hearsay_engine.store.records import user_name
 from hearsay_engine.store.store import Store
 from tests.daemons import hearsay
 from tests.parcels import zipped
@@ -78,7 +79,7 @@ def test_operators_keep_each_others_work(tmp_path):
     ]
     assert json.loads(next((tmp_path / "reports").iterdir()).read_text())["review"] == "unsure"
     shown = hearsay("show", "a.wav", "--state", tmp_path).stdout
-    for part in ("Review: Unsure", "bob: I know this voice", "ann: [b]Hm", "undone (ann, 2"):
+    for part in ("Review: Unsure", "bob: I know this voice", f"{user_name()}: [b]Hm", "undone (ann, 2"):
         assert part in shown
 
 

@@ -26,7 +26,7 @@ from hearsay_engine.fusion.looks import LiveCost, look
 from hearsay_engine.fusion.runs import SHARED
 from hearsay_engine.scoring.measured import Measured
 from hearsay_engine.scoring.provisional import provisional
-from hearsay_engine.training.live_cost import CALL_WINDOWS, fit_live_cost, simulated
+from hearsay_engine.training.live_cost import CALL_WINDOWS, EVER_FLAGGED, fit_live_cost, simulated
 from tests.daemons import HEARSAY
 from tests.sounds import REAL, SYNTHETIC, SYNTHETIC_FILE, WAV, decoded, encoded, hiss, real_speech, seconds
 
@@ -115,7 +115,7 @@ def test_the_fitted_rule_holds_false_alarms_down_over_all_looks():
 
     real = simulated(ratios[~labels], CALL_WINDOWS, random)[:400]
     assert ever_flagged(real, cost) < 0.025
-    assert ever_flagged(real, LiveCost(0, 1, 1)) > 0.2  # Each look taken at its word.
+    assert ever_flagged(real, LiveCost(0, 1, 1)) > 10 * EVER_FLAGGED  # Each look taken at its word.
     assert ever_flagged(simulated(ratios[labels], 2, random)[:300], cost) > 0.35
 
 
