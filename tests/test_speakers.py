@@ -110,10 +110,10 @@ def test_speakers_are_found_alike_at_once_and_as_a_call_grows(seed, count):
         starts_s = np.arange(length) * 1.3
         return Embedded(starts_s, starts_s + 1.2, np.full(length, 1.2), vectors[:length].astype("f4"))
 
-    growing = clusters.Clusters(0.74)
+    growing = clusters.Clusters(0.82)
     for length in (1, 7, clusters.BATCH, clusters.BATCH + 30):
         growing.speakers(heard(length))
-    found = clusters.Clusters(0.74).speakers(heard(len(truth)))
+    found = clusters.Clusters(0.82).speakers(heard(len(truth)))
     assert np.array_equal(growing.speakers(heard(len(truth))), found)
     assert len(set(found)) == len(set(zip(found, truth, strict=True))) == count
 

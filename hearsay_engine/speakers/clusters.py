@@ -9,8 +9,9 @@ from hearsay_engine.speakers.voiceprints import NOISE_S, unit
 
 MOST_SPEAKERS = 20  # On one channel. Beyond it, the closest are taken for one.
 LEAST_SPEECH_S = 2.0  # A smaller group is as likely a cough or a laugh as a speaker.
-FIRST_SHARE = 0.57  # Of the cosine between one voice's centres, what its single phrases keep.
+FIRST_SHARE = 0.46  # Of the cosine between one voice's centres, what its single phrases keep.
 ROUNDS = 2
+SHORT_S = 20
 BATCH = 200  # Phrases that are grouped at once, so that time grows no faster than length.
 SWITCH_COST = 0.2  # Of a change of speaker, in cosine times seconds,
 SWITCH_IN_PAUSE = 0.5  # and the share of that which it costs after a pause.
@@ -53,8 +54,10 @@ class Clusters:
 
 def _same_voices(sums: Samples, seconds: Samples, same: float) -> Groups:
     """Joins the groups whose centres would be closer than `same`, given speech enough."""
+    # The longer the recording, the odder the few seconds that it can put together by chance.
+    noise_s = NOISE_S * (1 + 0.5 * np.log(max(1, seconds.sum() / SHORT_S)))
     while len(sums) > 1:
-        centres = unit(sums) * np.sqrt(1 + NOISE_S / seconds)[:, None]
+        centres = unit(sums) * np.sqrt(1 + noise_s / seconds)[:, None]
         cosines = np.triu(centres @ centres.T + 1, 1) - 1
         kept, gone = divmod(int(cosines.argmax()), len(sums))
         if cosines[kept, gone] < same:
