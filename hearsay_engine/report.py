@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from hearsay_engine.errors import InvalidResultError
 
 Verdict = Literal["synthetic", "uncertain", "real", "gated", "failed", "unscored"]
-Role = Literal["gate", "vote", "suppress", "routing", "evidence"]
+Role = Literal["gate", "vote", "raise", "suppress", "routing", "evidence"]
 Status = Literal["ok", "skipped", "error"]
 Trust = Literal["valid", "untrusted", "altered", "unchecked", "remote", "unsigned"]
 

@@ -7,6 +7,7 @@ hum_stable_hz: 0.1            # Mains frequency wanders less than this; more sug
 click_ratio: 6.5              # A click's prediction error over the largest within 20 ms.
 dc_jump_ratio: 8              # A step in the 100 ms mean over the usual variation on either side.
 dc_jump_floor: 0.01           # The smallest step worth naming, as a share of the RMS level.
+generator_confidence: 0.8     # A generator is named when the name is this likely to be right.
 watermark_above: 0.9          # Perth's confidence in a window. Its makers' 0.5 lets some real speech through.
 drift_cosine:                 # The voice has changed when the speech before and after is less alike.
   builtin: 0.5

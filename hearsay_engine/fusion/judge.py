@@ -127,5 +127,9 @@ class Fusion:
             {speaker: self._probability(ratio) for speaker, ratio in by_speaker.items() if speaker},
         )
 
+    def paid(self, window: Span, searched: Sequence[Span]) -> float:
+        """What one window's ratio loses for having been found among `searched`."""
+        return float(self._cost.paid(window.length_s, sum(span.length_s for span in searched)))
+
     def _probability(self, ratio: float) -> float:
         return float(sigmoid(ratio + self._prior))

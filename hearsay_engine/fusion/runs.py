@@ -29,6 +29,10 @@ class SearchCost:
     decay: float
     shared: float = field(default=1.0, kw_only=True)  # At 1, length adds no evidence.
 
+    def paid(self, run_s: ArrayLike, total_s: float) -> Floats:
+        windows = np.divide(run_s, _FULL_WINDOW_S)
+        return np.asarray(self.height * np.log(np.divide(total_s, run_s)) / windows**self.decay)
+
     def gain(self, run_s: ArrayLike, size: int) -> Floats:
         """How much more the mean of `size` windows says than one window of the same ratio."""
         return np.asarray(
@@ -42,8 +46,7 @@ def best_run(ratios: Floats, lengths_s: Floats, total_s: float, cost: SearchCost
     best = -np.inf, slice(0, 0)
     for size in _sizes(len(ratios)):
         run_s = seconds[size:] - seconds[:-size]
-        paid = cost.height * np.log(total_s / run_s) / (run_s / _FULL_WINDOW_S) ** cost.decay
-        scores = (mass[size:] - mass[:-size]) / run_s * cost.gain(run_s, size) - paid
+        scores = (mass[size:] - mass[:-size]) / run_s * cost.gain(run_s, size) - cost.paid(run_s, total_s)
         first = int(scores.argmax())
         if scores[first] >= best[0]:
             best = float(scores[first]), slice(first, first + size)

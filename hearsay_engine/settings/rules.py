@@ -127,6 +127,7 @@ class Evidence(Section):
     dc_jump_ratio: Positive
     dc_jump_floor: Positive
     drift_cosine: Cosines
+    generator_confidence: Share
     watermark_above: Share
     generators: list[str]
 
