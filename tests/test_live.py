@@ -68,6 +68,10 @@ def test_a_call_is_flagged_once_while_it_runs_through_a_kill_and_a_move(alerting
         assert [run.report.provisional for run in store.history(last)] == [False, True]
         assert not [*audit.breaks(store.audit.links()), *store.audit.disagreements()]
         assert not store.db.rows("SELECT 1 FROM live") + store.db.rows("PRAGMA foreign_key_check")
+        (log := site.state / "daemon.log").write_text(site.log)
+        assert "flagged 0201.wav" in log.read_text()
+        store.erasure.forget([last.recording_id])
+        assert ".wav" not in log.read_text()
 
 
 def test_a_flag_outlasts_a_file_that_goes_and_a_forgotten_call_stays_forgotten(alerting):

@@ -120,11 +120,13 @@ class Audit:
 
     def of(self, recording_id: int) -> list[Link]:
         """The entries of one recording, without their details."""
-        sql = """SELECT id, at, kind, digest, hash FROM audit WHERE (kind, subject) IN (
+        sql = """WITH own (kind, subject) AS (
                      SELECT 'run', id FROM runs WHERE recording_id = ?1
                      UNION ALL SELECT 'review', id FROM reviews WHERE recording_id = ?1
                      UNION ALL SELECT 'action', a.id FROM sightings s JOIN actions a ON sighting_id = s.id
-                     WHERE recording_id = ?1) ORDER BY id"""
+                     WHERE recording_id = ?1)
+                 SELECT id, at, kind, digest, hash FROM own
+                 CROSS JOIN audit INDEXED BY audit_subject USING (kind, subject) ORDER BY id"""
         rows = self._db.rows(sql, recording_id)
         return [Link(n, iso(at), kind, None, None, d.hex(), h.hex()) for n, at, kind, d, h in rows]
 

@@ -70,10 +70,11 @@ class Erasure:
             return []
         among = json.dumps(list(recording_ids))
         hashes = set(self._db.column(f"SELECT sha256 FROM recordings WHERE id {AMONG}", among))
+        former = " ".join(self._db.column(f"SELECT former FROM recordings WHERE id {AMONG}", among)).split()
         erased = [entry for each in sorted(recording_ids) for entry in self._erase_one(each, author, reason)]
         Kept(self._db).remove(hashes)
         names = {name for entry in erased for name in (entry.name, plain(entry.path))}
-        own_log.blank_lines(self._db.folder, recording_ids, names)
+        own_log.blank_lines(self._db.folder, recording_ids | set(map(int, former)), names)
         return erased
 
     def _erase_one(self, recording_id: int, author: str, reason: str) -> list[Entry]:

@@ -17,6 +17,7 @@ CREATE TABLE recordings (
     stamp TEXT,                         -- and until then, the file's size and modification time.
     first_id INTEGER,                   -- The sighting of which the others are duplicates.
     run_id INTEGER,                     -- The run that gives its verdict.
+    former TEXT NOT NULL DEFAULT '',    -- Its ids from before it was whole, which the log may hold.
     kept TEXT,                          -- The name of our copy of it, in audio/.
     lent INTEGER NOT NULL DEFAULT 0     -- That copy is only there to be scored.
 );

@@ -185,7 +185,10 @@ class Sightings:
             return
         for table in ("runs", "reviews"):
             self._db.run(f"UPDATE {table} SET recording_id = ? WHERE recording_id = ?", heir, recording_id)
-        self._db.run("DELETE FROM recordings WHERE id = ?", recording_id)
+        former = self._db.value(
+            "DELETE FROM recordings WHERE id = ? RETURNING former || ' ' || id", recording_id
+        )
+        self._db.run("UPDATE recordings SET former = former || ? WHERE id = ?", former, heir)
 
 
 def _is_live(row: sqlite3.Row) -> bool:

@@ -42,8 +42,10 @@ class Worker(Child):
 
     def score(self, job: Job, on_progress: OnProgress | None) -> Report:
         self.start()
+        # A job that gives way to live calls may get only a tenth of a core.
+        patience_s = self._setup.config.limits.stall_s * (10 if job.yielding else 1)
         try:
-            report = self.ask(job, self._setup.config.limits.stall_s, on_progress)
+            report = self.ask(job, patience_s, on_progress)
         except WorkerLostError:
             self.kill()
             raise

@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.routing import compile_path
 
 from hearsay_engine.errors import AudioError, HearsayError
 from hearsay_engine.report import VERSION
@@ -71,6 +72,10 @@ async def _refusal(request: Request, error: Exception) -> Response:
             code, cause = 503, f"The store cannot be used: {error}."
         case _:
             code, cause = 503, str(error)
+    if code == 405:  # Starlette names only the methods of the first route that fits the path.
+        paths = request.app.openapi()["paths"]
+        for path in (path for path in paths if compile_path(path)[0].match(request.scope["path"])):
+            headers["Allow"] = ", ".join(paths[path]).upper()
     if request.method == "POST":
         headers["Connection"] = "close"  # Or the server would read all of an unwanted body.
     return answer({"detail": cause}, code, headers)

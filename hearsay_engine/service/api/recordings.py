@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from hearsay_engine.archives import file_on_disk
 from hearsay_engine.report import Verdict
@@ -32,6 +32,7 @@ Name = Annotated[
         description="What to call it. Where there is no header, the ending gives the format: call.ulaw.",
     ),
 ]
+When = Annotated[AwareDatetime, BeforeValidator(datetime.fromisoformat)]  # Or a bare number would pass.
 Pair = Annotated[str, Field(pattern=r"^[^=]{1,100}=", max_length=LONGEST_VALUE)]
 Metadata = Annotated[list[Pair], Query(max_length=MOST_FIELDS, description="FIELD=VALUE. Repeat for more.")]
 
@@ -83,8 +84,8 @@ def routes(desk: Desk) -> APIRouter:
         review: Annotated[list[shapes.Mark | Literal["none"]], Query()] = [],  # noqa: B006
         search: Annotated[str, Query(description="In the name, the metadata or the transcript.")] = "",
         min_score: Annotated[float | None, Query(ge=0, le=1)] = None,
-        since: AwareDatetime | None = None,
-        until: AwareDatetime | None = None,
+        since: When | None = None,
+        until: When | None = None,
         before: Annotated[int | None, Query(ge=1, le=_LARGEST_ID, description="Only lower ids.")] = None,
         limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     ) -> Response:

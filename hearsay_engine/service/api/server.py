@@ -49,7 +49,7 @@ class Server:
             listener = _bind(api)
         except OSError as error:
             raise ServiceError(
-                f"The API cannot listen on {api.address}: {error.strerror or error}."
+                f"The API cannot listen on {api.address}: {os.strerror(error.errno) if error.errno else error}."
             ) from error
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
