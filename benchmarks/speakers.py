@@ -1,6 +1,6 @@
 """Telling speakers apart: between recordings, within a conversation, and among a store's voiceprints.
 
-    python -m benchmarks.speakers MANIFEST [likeness conversations search] [--split train] [--cases 30]
+    python -m benchmarks.speakers MANIFEST [likeness drift conversations search] [--split train]
 
 Strangers always come from one corpus, so that the microphone cannot give the answer.
 """
@@ -17,6 +17,8 @@ from benchmarks.recordings import examples_of, levelled, share
 from hearsay_engine import Engine, load_config
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.clip import Clip, Span
+from hearsay_engine.audio.source import Source
+from hearsay_engine.audio.windows import windows
 from hearsay_engine.fusion.logistic import logit
 from hearsay_engine.grouping import grouped
 from hearsay_engine.labelled.metrics import cllr, eer
@@ -27,6 +29,7 @@ from hearsay_engine.store.store import Store
 
 SIDE_S, LEAST_SIDE_S = 10, 5
 TURNS = 3  # Of each party.
+DRIFT_CASES = 30  # From each corpus.
 RECORDINGS = 100_000
 
 
@@ -72,6 +75,32 @@ def likeness(engine, examples, random, _):
             strangers = np.mean(values[~same] > bar)
             yield f"  above {bar:g}: {share(values[same] > bar)} matches, {strangers:.2%} of strangers"
     yield ", ".join(f"{len(speakers)} speakers of {source}" for source, speakers in corpora.items())
+
+
+def drift(engine, examples, random, _):
+    detector = engine.detector("speaker_drift")
+    corpora = grouped(by_speaker(examples, "real", 2), lambda own: own[0].source)
+
+    def found(*chosen):
+        parts = [levelled(example.path) for example in chosen]
+        blocks = windows([np.concatenate(parts)[None]], engine.voice)
+        heard = [
+            (span, detector.measure(clip))
+            for block in blocks
+            for span, clip in block
+            if clip.voice.max() > 0.5
+        ]
+        features = detector.conclude(heard, Source()).features
+        return features["drift"], abs(features.get("change_s", -9) - len(parts[0]) / RATE) < 1
+
+    def some(among, count):
+        return [among[at] for at in random.choice(len(among), count, replace=False)]
+
+    drawn = [some(own, 2) for own in corpora.values() if len(own) > 1 for _ in range(DRIFT_CASES)]
+    yield f"false alarms, two clips of one speaker: {share([found(*some(a, 2))[0] for a, _ in drawn])}"
+    results = [found(*some(a, 1), *some(b, 1)) for a, b in drawn]
+    yield f"two speakers of one corpus: {share([changed for changed, _ in results])}"
+    yield f"  of those found, placed within 1 s: {share([placed for changed, placed in results if changed])}"
 
 
 def conversation(parties, random):
@@ -148,7 +177,7 @@ def search(engine, _, random, __):
 
 
 def main():
-    parts = {part.__name__: part for part in (likeness, conversations, search)}
+    parts = {part.__name__: part for part in (likeness, drift, conversations, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("parts", nargs="*", default=list(parts))
