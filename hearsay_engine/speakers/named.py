@@ -3,9 +3,11 @@
 Each sample is one file that is never edited, so scoring processes see a change by listing the folder.
 """
 
+import os
 import time
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -123,14 +125,24 @@ class Named:
 
 def named_voices(state_dir: Path) -> Named:
     try:
-        return _loaded(state_dir, tuple(voice_files(state_dir)))
+        return _loaded(state_dir, _listing(state_dir / VOICES))
     except _UNREADABLE as error:
         cause = getattr(error, "strerror", None) or error
         return Named(problem=f"The named voices in {state_dir / VOICES} could not be read: {cause}.")
 
 
+def _listing(folder: Path) -> frozenset[tuple[str, int]]:
+    """Changes with any sample, or its permissions. Unlike a glob, it raises if the folder is closed to us."""
+    found = set()
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(FileNotFoundError):
+                found.add((entry.name, entry.stat().st_ctime_ns))
+    return frozenset(found)
+
+
 @lru_cache(maxsize=1)
-def _loaded(state_dir: Path, _: tuple[Path, ...]) -> Named:
+def _loaded(state_dir: Path, _: frozenset[tuple[str, int]]) -> Named:
     samples, unreadable = samples_in(state_dir)
     prompts = [
         (sample.name, 10 ** ((sample.values / np.float32(_STEPS_PER_DB) + _LOWEST_DB) / 10))
