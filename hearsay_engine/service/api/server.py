@@ -48,9 +48,8 @@ class Server:
         try:
             listener = _bind(api)
         except OSError as error:
-            raise ServiceError(
-                f"The API cannot listen on {api.address}: {os.strerror(error.errno) if error.errno else error}."
-            ) from error
+            cause = os.strerror(error.errno) if error.errno else error
+            raise ServiceError(f"The API cannot listen on {api.address}: {cause}.") from error
         self._server = uvicorn.Server(config)
         self._thread = threading.Thread(target=self._server.run, args=[[listener]], daemon=True)
         self._thread.start()
