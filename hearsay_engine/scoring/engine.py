@@ -26,6 +26,7 @@ from hearsay_engine.scoring.measured import Measured
 from hearsay_engine.scoring.run import Progress, Run
 from hearsay_engine.settings.config import Config, load_config
 from hearsay_engine.settings.rules import Rules, load_rules
+from hearsay_engine.speakers.voiceprints import MODEL as SPEAKERS
 
 
 class Engine:
@@ -45,7 +46,7 @@ class Engine:
         # A broken install must stop here, not show up as verdicts from the remaining voters.
         for spec in self.context.models.encoders:
             self.context.encoder(spec)
-        for name in self.context.models.cards.keys() & DETECTORS.keys():
+        for name in (*self.context.models.cards.keys() & DETECTORS.keys(), SPEAKERS):
             self.context.models.load(name)
         _ = self.context.fusion
         self.detector(PROVENANCE)  # So must a wrong trust list.

@@ -111,7 +111,8 @@ def _self_test(config: Config) -> str:
     from hearsay_engine.scoring.engine import Engine
 
     _weights(config)  # The engine would download what is missing.
-    engine, scores = Engine(config), {}
+    # With no state folder there are no named voices, of which a known clip might be one.
+    engine, scores = Engine(config.model_copy(update={"state_dir": Path(os.devnull)})), {}
     for name, expected in KNOWN_CLIPS.items():
         report = engine.score(SHIPPED / "samples" / name)
         for result in report.detectors:
