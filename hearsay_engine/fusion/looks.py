@@ -22,7 +22,7 @@ class LiveCost(SearchCost):
     foresight: float
 
 
-_UNFITTED = LiveCost(height=2.5, decay=0.5, foresight=1.25)  # For a model that was trained with none.
+_UNFITTED = LiveCost(height=2.0, decay=0.0, foresight=2.0)  # For a model that was trained with none.
 
 
 def look(spans: Sequence[Span], ratios: Floats, cost: LiveCost) -> float:

@@ -18,7 +18,7 @@ EVER_FLAGGED = 0.01  # The most of real calls, clean or over the phone, that may
 CALL_WINDOWS = 171  # Ten minutes of speech.
 _WINDOW_S = 3.5
 _CALLS, _FIRST_WINDOWS = 4000, 17
-_DECAYS, _FORESIGHTS = (0.0, 0.25, 0.5, 1.0, 1.5), (1.25, 1.5, 2.0, 4.0, 16.0)
+_DECAYS, _FORESIGHTS = (0.0, 0.25, 0.5, 1.0), (1.25, 1.5, 2.0, 3.0, 4.0, 8.0)
 _LEAST_HEIGHT, _LEAST_ROWS = 0.3, 30
 
 
@@ -27,10 +27,17 @@ def fit_live_cost(ratios: Floats, data: Folds, flag: float, random: Generator) -
     phone = np.array(["narrowband" in row.damage for row in data.rows])
     enough = min((phone & data.labels).sum(), (phone & ~data.labels).sum()) >= _LEAST_ROWS
     lines = {"clean": data.clean, **({"phone": phone} if enough else {})}
-    real, synthetic = (
-        {name: _Runs(simulated(ratios[rows & side], length, random), flag) for name, rows in lines.items()}
-        for side, length in ((~data.labels, CALL_WINDOWS), (data.labels, _FIRST_WINDOWS))
-    )
+    real, synthetic = {}, {}
+    for name, rows in lines.items():
+        agents = simulated(ratios[rows & ~data.labels], CALL_WINDOWS, random)
+        callers = simulated(ratios[rows & data.labels], _FIRST_WINDOWS, random)
+        speaking = (np.arange(_FIRST_WINDOWS) + 1) // 2 % 2  # After a greeting, two windows each.
+        real[name] = _Runs(agents, flag)
+        synthetic[f"{name}, alone"] = _Runs(callers, flag)
+        synthetic[f"{name}, an agent on another channel"] = _Runs(callers, flag, channels=2)
+        synthetic[f"{name}, in turns with an agent"] = _Runs(
+            np.where(speaking, callers, agents[:, :_FIRST_WINDOWS]), flag
+        )
     candidates = []
     for decay, foresight in product(_DECAYS, _FORESIGHTS):
         borne = (runs.heights(decay, foresight).max(axis=1) for runs in real.values())
@@ -61,8 +68,8 @@ def simulated(pool: Floats, length: int, random: Generator) -> Floats:
 class _Runs:
     """Every run that is above the flag before it pays. No other can be flagged, at any cost."""
 
-    def __init__(self, calls: Floats, flag: float) -> None:
-        self._shape, found = calls.shape, []
+    def __init__(self, calls: Floats, flag: float, channels: int = 1) -> None:
+        self._shape, self._channels, found = calls.shape, channels, []
         totals = np.pad(calls.cumsum(axis=1), ((0, 0), (1, 0)))
         for size in range(1, calls.shape[1] + 1):
             gain = SearchCost(0, 0, shared=SHARED).gain(size * _WINDOW_S, size)
@@ -73,7 +80,7 @@ class _Runs:
 
     def heights(self, decay: float, foresight: float) -> NDArray[np.float64]:
         """For each call and look, the height below which a run that ends there is flagged."""
-        price = np.log(foresight * self._end / self._size) / self._size**decay
+        price = np.log(foresight * self._channels * self._end / self._size) / self._size**decay
         heights = np.zeros(self._shape)
         np.maximum.at(heights, (self._call, self._end - 1), self._excess / price)
         return heights
