@@ -44,7 +44,7 @@ class Brief:
         if generator := self.report.generator:
             return f"Most like {generator.name}, with {percent(generator.confidence)} confidence."
         looked = self.report.flagged and self.report.version and not self.report.provisional
-        return "No generator that Hearsay recognises." if looked else ""
+        return "It could not be named: no generator that Hearsay knows is a clear match." if looked else ""
 
     @property
     def cast(self) -> list[Speaker]:

@@ -17,7 +17,9 @@ _SUBJECTS = {
     "handcrafted": "Its pitch, rhythm and timbre are",
     "fine_structure": "Its faintest tones and echoes are",
 }
+_REPLACED = "replaced_words"
 _SOUGHT = {
+    _REPLACED: "replaced words",
     "provenance": "a declaration of synthesis",
     "compression": "traces of compression",
     "enf": "mains hum",
@@ -41,15 +43,18 @@ class Findings:
     @classmethod
     def of(cls, report: Report) -> "Findings":
         ran = sorted((result for result in report.detectors if result.status == "ok"), key=_precedence)
-        pulls = [result for result in ran if result.role == "vote"][:_MOST_REASONS]
-        reasons = [_reason(result) for result in pulls if _pull(result) >= _LEAST_PULL * _pull(pulls[0])]
+        pulls = [result for result in ran if result.role == "vote"]
+        raising = [result for result in ran if _found_words(result) and result.role != "evidence"]
+        moving = [result for result in pulls if _pull(result) >= _LEAST_PULL * _pull(pulls[0])]
+        reasons = list(map(_reason, [*raising, *moving][:_MOST_REASONS]))
         quiet = [result for result in ran if _found_nothing(result)]
         missing = [result for result in report.detectors if result.status != "ok"]
         return cls(reasons, [result for result in ran if result not in quiet], quiet, missing)
 
     @property
     def noticed(self) -> str:
-        found = [_SOUGHT[r.name] for r in self.told if r.name in _SOUGHT and r.score > NEUTRAL]
+        describing = (result for result in self.told if result.role == "evidence" and result.score > NEUTRAL)
+        found = [_SOUGHT[result.name] for result in describing if result.name in _SOUGHT]
         return f"Noticed, with no effect on the score: {listed(found)}." if found else ""
 
     @property
@@ -64,8 +69,8 @@ class Findings:
 
 
 def probability(result: DetectorResult) -> float | None:
-    """Only a voter's score is one. The others' scores say nothing to a reader."""
-    return result.score if result.name in VOTERS and result.status == "ok" else None
+    """The other detectors' scores say nothing to a reader."""
+    return result.score if (result.name in VOTERS and result.status == "ok") or _found_words(result) else None
 
 
 def part(result: DetectorResult) -> str:
@@ -79,6 +84,10 @@ def decoder_rate_hz(report: Report) -> float | None:
     """The spacing of the comb of tones, where one was heard."""
     rates = (result.features.get("decoder_rate_hz") for result in report.detectors)
     return next(filter(None, rates), None)
+
+
+def _found_words(result: DetectorResult) -> bool:
+    return result.name == _REPLACED and "start_s" in result.features
 
 
 def _found_nothing(result: DetectorResult) -> bool:
@@ -98,6 +107,10 @@ def _pull(result: DetectorResult) -> float:
 
 
 def _reason(result: DetectorResult) -> Reason:
+    if _found_words(result):
+        start, end = (clock(result.features[edge], 1) for edge in ("start_s", "end_s"))
+        seems = "seem to" if round(result.score, 2) >= 0.6 else "may"
+        return Reason(result.score, f"A word or two, from {start} to {end}, {seems} have been replaced.")
     if result.name not in _SUBJECTS:
         return Reason(probability(result), result.evidence)
     shown, subject = round(result.score, 2), _SUBJECTS[result.name]

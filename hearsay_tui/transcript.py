@@ -19,8 +19,8 @@ def caveat(brief: Brief) -> str:
         return "No words were heard." if brief.transcript.whole else "No words lie in a suspect stretch."
     partly = "" if brief.transcript.whole else " Only the suspect stretches were transcribed."
     return (
-        f"Transcribed by {brief.transcript.model}, which can mishear: listen before you quote. Scores are "
-        f"of a few seconds of speech at a time, never of single words.{partly}"
+        f"Transcribed by {brief.transcript.model}, which can mishear: listen before you quote. A word at the "
+        f"edge of a suspect stretch may belong to the other side.{partly}"
     )
 
 

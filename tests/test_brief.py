@@ -16,7 +16,7 @@ from hearsay_engine.store.store import Store
 from hearsay_engine.wording import short_of
 from hearsay_tui.brief import Brief
 from hearsay_tui.dashboard.rows import Rows
-from hearsay_tui.findings import Findings
+from hearsay_tui.findings import Findings, probability
 from hearsay_tui.layout import shortened
 from tests.daemons import hearsay
 from tests.rows import CONVERSATION, add
@@ -99,6 +99,20 @@ def test_a_reason_leans_as_its_number_does(score, name):
     assert ("more like synthetic" in reason.text, "more like real" in reason.text) == (
         number >= 0.6,
         number <= 0.4,
+    )
+
+
+def test_a_replaced_word_is_the_first_reason_and_has_a_score_only_when_found():
+    found = DetectorResult("replaced_words", "raise", "ok", 0.85, "Said.", {"start_s": 3.1, "end_s": 3.7})
+    findings = Findings.of(report(detectors=[*RESULTS, found]))
+    assert findings.reasons[0] == (0.85, "A word or two, from 0:03.1 to 0:03.7, seem to have been replaced.")
+    assert "replaced" not in findings.noticed
+    nothing = DetectorResult("replaced_words", "raise", "ok", 0.5, "Said.")
+    findings = Findings.of(report(detectors=[nothing]))
+    assert (findings.reasons, findings.not_found, probability(nothing)) == (
+        [],
+        "Not found: replaced words.",
+        None,
     )
 
 

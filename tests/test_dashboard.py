@@ -6,25 +6,21 @@ import shutil
 import sqlite3
 import time
 import wave
-from contextlib import asynccontextmanager, closing
-from pathlib import Path
-from string import ascii_letters
+from contextlib import closing
 
 import pytest
 
 from hearsay_engine.registry import DETECTORS
 from hearsay_engine.service.presence import Health, Presence
-from hearsay_engine.settings.config import load_config
 from hearsay_engine.store.database import FILE_NAME
 from hearsay_engine.store.records import Query
 from hearsay_engine.store.store import Store
 from hearsay_engine.words.transcript import Transcript, Word
 from hearsay_tui.dashboard import keys
-from hearsay_tui.dashboard.app import Dashboard
 from tests.rows import CONVERSATION, add
+from tests.screens import dashboard
 from tests.sounds import REAL_FILE, SYNTHETIC_FILE
 
-SNAPSHOTS = Path(__file__).parent / "snapshots"
 FILES = [
     ("first.wav", "synthetic", 0.91),
     ("[bold]x[/] [un", "real", 0.02),
@@ -34,60 +30,6 @@ FILES = [
     ("bank call.wav", "synthetic", 0.97),
 ]
 HEALTH = Health(ready=True, inboxes=["/inbox"], unavailable={"second_opinion": "It is not installed."})
-
-
-class Operator:
-    def __init__(self, pilot):
-        self.pilot, self.press, self.screen = pilot, pilot.press, pilot.app.screen
-
-    @property
-    def text(self):
-        strips = self.pilot.app.screen._compositor.render_strips()
-        return "\n".join(strip.text.rstrip() for strip in strips) + "\n"
-
-    @property
-    def at(self):
-        return self.screen.files.current.name
-
-    async def until(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            assert time.monotonic() < deadline, self.text
-            await asyncio.sleep(0.05)
-
-    async def sees(self, *parts):
-        await self.until(lambda: all(part in self.text for part in parts))
-
-    async def lists(self, *names):
-        files = self.screen.files
-        await self.until(lambda: tuple(files._entry(i).name for i in range(len(files.ids))) == names)
-
-    @property
-    def picture(self):
-        """The text; then the screen again, with a letter for each cell's style; then what those mean."""
-        letters, rows = {}, []
-        for strip in self.pilot.app.screen._compositor.render_strips():
-            rows.append("")
-            for segment in strip:
-                style = str(segment.style.clear_meta_and_links()) if segment.style else ""
-                rows[-1] += letters.setdefault(style, ascii_letters[len(letters)]) * segment.cell_length
-        legend = [f"{letter} {style}" for style, letter in letters.items()]
-        return "\n".join([self.text, *rows, "", *legend, ""])
-
-    async def matches(self, name):
-        await self.pilot.pause(0.5)
-        if os.environ.get("UPDATE_SNAPSHOTS"):
-            await self.pilot.pause(2)
-            (SNAPSHOTS / f"{name}.txt").write_text(self.picture)
-        await self.until(lambda: self.picture == (SNAPSHOTS / f"{name}.txt").read_text())
-
-
-@asynccontextmanager
-async def dashboard(state, size=(80, 24), notifications=True, config=None):
-    async with Dashboard(state, (), config and load_config(config), config).run_test(
-        size=size, notifications=notifications
-    ) as pilot:
-        yield Operator(pilot)
 
 
 @pytest.fixture

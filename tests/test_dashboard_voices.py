@@ -5,8 +5,8 @@ import asyncio
 import numpy as np
 
 from tests.callers import Caller
+from tests.screens import dashboard
 from tests.sounds import OTHER_REAL, REAL, SYNTHETIC, save, seconds, silence
-from tests.test_dashboard import dashboard
 
 
 async def test_an_operator_teaches_a_greeting_searches_by_voice_and_follows_a_call(site):

@@ -73,6 +73,13 @@ def test_lines_keep_every_word_once_and_never_cross_a_stretch(segments):
     assert [line.words for line in lines if line.stretch] == [[word] for word in words[::3]]
 
 
+def test_a_replaced_word_is_a_line_with_its_stretchs_score():
+    words = [Word(0.2, 1.0, 0, " Pay"), Word(1.0, 1.7, 0, " ninety"), Word(1.7, 2.5, 0, " pounds.")]
+    report = report_of([Segment(0, 3, 0, 0.05)], [Stretch(1.4, 1.78, 0, None, 0.9)])
+    lines = lines_of(Transcript("", words), report)
+    assert [(line.text, line.score) for line in lines] == [("Pay", 0.05), ("ninety", 0.9), ("pounds.", 0.05)]
+
+
 def test_words_return_to_their_own_time_and_channel_and_other_sound_is_never_heard(tmp_path):
     sound = np.zeros((2, 60 * RATE), np.float32)
     said = [(0, 2.0, 1), (1, 2.5, 2), (0, 31.0, 3), (0, 55.0, 4), (0, 20.0, 9)]

@@ -18,8 +18,8 @@ _TALLEST = 20.0  # One loud line must not pass for a comb.
 def folded_comb(windows: Sequence[Samples], rate_hz: float) -> Samples:
     """The fine spectrum, cut into lengths of `TEETH` teeth and averaged. Noise gives 1 all along."""
     multiples = np.arange(*np.ceil(np.divide(_BAND_HZ, rate_hz)))
-    multiples = multiples[: len(multiples) // TEETH * TEETH].reshape(-1, TEETH, 1)
-    points_hz = (multiples + (np.arange(_POINTS) - _POINTS // 2) / _POINTS) * rate_hz
+    folded = multiples[: len(multiples) // TEETH * TEETH].reshape(-1, TEETH, 1)
+    points_hz = (folded + (np.arange(_POINTS) - _POINTS // 2) / _POINTS) * rate_hz
     folds = []
     for window in windows:
         height = heights(phase_only(Clip(window).prepared)).clip(max=_TALLEST)

@@ -97,7 +97,7 @@ def suspect_segments(report: Report) -> list[Segment]:
 
 
 def pieces_of(segments: Sequence[Segment]) -> list[Piece]:
-    pieces = []
+    pieces: list[Piece] = []
     for channel, windows in grouped(segments, lambda segment: segment.channel).items():
         for index, window in enumerate(windows):
             length_s = pieces[-1].length_s if index else PIECE_S

@@ -92,13 +92,23 @@ def _lines(words: list[Word], segments: list[Segment], stretches: Sequence[Stret
     for (speaker, stretch), alike in groupby(words, place):
         for phrase in _phrases(list(alike)):
             scores = [found.score for found in map(window, phrase) if found]
-            lines.append(Line(phrase, speaker, sum(scores) / len(scores) if scores else None, stretch))
+            score = sum(scores) / len(scores) if scores else None
+            if stretch and not any(
+                stretch.start_s <= s.start_s and s.end_s <= stretch.end_s for s in segments
+            ):
+                score = stretch.score  # It is narrower than a window, whose score is of the speech around it.
+            lines.append(Line(phrase, speaker, score, stretch))
     return lines
 
 
 def _around(word: Word, stretches: Sequence[Stretch]) -> Stretch | None:
-    around = (s for s in stretches if s.channel == word.channel and s.start_s <= word.middle_s < s.end_s)
-    return next(around, None)
+    """One that holds half of the word, or is a quarter filled by it: Whisper's times are rough."""
+    for stretch in stretches:
+        shared_s = min(word.end_s, stretch.end_s) - max(word.start_s, stretch.start_s)
+        enough_s = min((word.end_s - word.start_s) / 2, (stretch.end_s - stretch.start_s) / 4)
+        if stretch.channel == word.channel and shared_s >= enough_s:
+            return stretch
+    return None
 
 
 def _phrases(words: list[Word]) -> list[list[Word]]:

@@ -1,6 +1,7 @@
 """Whisper, through transformers."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -32,5 +33,5 @@ class Whisper:
     def hear(self, samples: Samples) -> list[tuple[float, float, str]]:
         length_s = len(samples) / RATE
         sound = {"raw": samples * np.float32(_PEAK / (np.abs(samples).max() or 1)), "sampling_rate": RATE}
-        heard = self._pipeline(sound, return_timestamps="word", generate_kwargs=self._options)
+        heard: Any = self._pipeline(sound, return_timestamps="word", generate_kwargs=self._options)
         return [(w["timestamp"][0], w["timestamp"][1] or length_s, w["text"]) for w in heard["chunks"]]

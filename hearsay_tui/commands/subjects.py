@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def subjects(settings: "Config", file: str, if_several: str = "") -> "Iterator[Case | Fresh]":
     """With `if_several`, an archive of more than one is refused with that advice."""
     from hearsay_engine.archives import file_on_disk
+    from hearsay_engine.service.presence import read_health
     from hearsay_engine.workers.batch import expand
     from hearsay_engine.workers.jobs import Setup
     from hearsay_tui.case import Fresh
@@ -35,7 +36,8 @@ def subjects(settings: "Config", file: str, if_several: str = "") -> "Iterator[C
             case = _stored(settings, member.path)
         except ServiceError:  # No store, or no verdict in it.
             case = None
-        if case and case.entry.present:
+        stalled = case and case.entry.provisional and not read_health(settings.state_dir)
+        if case and case.entry.present and not stalled:
             yield case
         else:
             unseen.append(member)
