@@ -82,6 +82,8 @@ class Printer:
         if self._output in (Format.TABLE, Format.TSV) and not report:
             assert entry.verdict
             remarks = [] if entry.present or not entry.signature else ["Gone."]
+            if entry.provisional:
+                remarks.append("Provisional: it has not all been heard yet.")
             if entry.duplicate_of:
                 remarks.append(f"A duplicate of {entry.duplicate_of}.")
             if entry.verdict not in JUDGED and self._output is Format.TABLE:

@@ -41,6 +41,8 @@ async def test_an_operator_teaches_a_greeting_searches_by_voice_and_follows_a_ca
             await operator.sees("● live", "1 live call")
             await operator.press("g")
             await operator.sees("Live: the recording is still arriving", "8 kHz")
+            listed = await asyncio.to_thread(site.run, "list", "--name", "call")
+            assert "call.wav  (Provisional" in listed.stdout
             shown_s = operator.screen.detail.case.report.duration_s
             await operator.until(lambda: operator.screen.detail.case.report.duration_s > shown_s)
         await operator.until(lambda: operator.screen.files.current.settled and "live" not in operator.text)

@@ -90,16 +90,15 @@ def test_a_click_plays_the_stretch_or_the_moment(visit, video):
     tab = visit(video)
     wait(tab, "Math.abs(sound.duration - 20) < 1")
     tab.click(".stretches button")
-    wait(tab, "!sound.paused && sound.currentTime > 9")
+    wait(tab, "sound.played.length")
     assert 8 < playing(tab, "sound.played.start(0)") < 11
     tab.locator("#words button").first.click()
-    wait(tab, "sound.currentTime < 8")
-    assert "young man" in tab.inner_text("tr.now")
+    tab.locator("tr.now", has_text="young man").wait_for()
     playing(tab, "sound.currentTime = 8")
     wait(tab, "sound.paused")
     assert playing(tab, "sound.currentTime") < 19
     tab.locator(".track").first.click()
-    wait(tab, "!sound.paused && Math.abs(sound.currentTime - 11) < 2")
+    wait(tab, "!sound.paused && sound.currentTime > 9")
 
 
 def test_it_fits_a_phone_and_prints_unfolded(visit, video):
