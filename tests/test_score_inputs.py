@@ -53,7 +53,7 @@ def test_report_needs_no_store_and_makes_none(tmp_path):
     assert "holds 2 recordings" in refused.stderr
     call, empty = (
         (tmp_path / path).read_text()
-        for path in hearsay("report", "mail.eml", *options, cwd=tmp_path).stdout.splitlines()
+        for path in hearsay("report", "mail.eml", "--words=none", *options, cwd=tmp_path).stdout.splitlines()
     )
     for part in (
         "synthetic",
