@@ -133,6 +133,21 @@ def test_without_the_extra_words_says_how_to_get_it_and_the_page_is_still_writte
     assert "There is no transcript" in page.read_text()
 
 
+def test_without_the_model_a_rule_waits_and_says_so_and_a_person_is_told(site):
+    site.configure(words={"model": "nobody/whisper"})
+    site.triage(transcribe=["synthetic"])
+    shutil.copy(SYNTHETIC_FILE, site.inbox)
+    site.start()
+    (entry,) = site.scored(1).values()
+    (problem,) = until(lambda: site.health.problems)
+    assert "run `hearsay weights words`" in problem
+    with site.store() as store:
+        assert store.transcripts.of(entry.recording_id).wanted
+        store.transcripts.request([entry.recording_id])
+        until(lambda: not store.transcripts.of(entry.recording_id).wanted)
+        assert "is not installed" in store.transcripts.of(entry.recording_id).cause
+
+
 def test_the_daemon_transcribes_by_rule_and_forget_leaves_no_word(site):
     site.configure(words=TINY)
     site.triage(transcribe=["synthetic", "gated"])

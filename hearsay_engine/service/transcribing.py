@@ -82,16 +82,19 @@ class Transcribing:
         else:
             self._store.transcripts.fail(recording_id, str(outcome), retry=retry)
 
+        known = bool(self._store.of(recording_id, 1))  # The log must not name what was forgotten meanwhile.
+
         def release() -> None:
             if self._busy and self._busy is not self._worker:
                 self._busy.kill()
             self._busy, self._idle_until = None, time.monotonic() + _IDLE_S
             if retry:
                 self.problem, self._retry_at = f"Cannot transcribe: {outcome}", time.monotonic() + _RETRY_S
-            elif isinstance(outcome, Transcript):
+                return
+            if made := isinstance(outcome, Transcript):
                 self.problem = None
-                log.info("%s", tagged(f"transcribed {name}", recording_id))
-            else:
-                log.info("%s", tagged(f"could not transcribe {name}: {outcome}", recording_id))
+            if known:
+                line = f"transcribed {name}" if made else f"could not transcribe {name}: {outcome}"
+                log.info("%s", tagged(line, recording_id))
 
         return release

@@ -16,13 +16,14 @@ _PEAK = 0.5  # Its spectrogram has a fixed floor, so a faint call is made louder
 
 class Whisper:
     def __init__(self, config: Config) -> None:
+        installing.check_extra()
+        folder, language = installing.folder(config), config.words.language
         with needing("words", "A transcript"):
             from transformers import pipeline
             from transformers.utils import logging
 
         logging.disable_progress_bar()
         logging.set_verbosity_error()
-        folder, language = installing.folder(config), config.words.language
         self.name = Path(config.words.model).name
         self._options = {"num_beams": 1, **({"language": language} if language else {})}
         try:

@@ -14,11 +14,12 @@ from hearsay_engine.registry import DETECTORS, GATE
 from hearsay_engine.service.presence import Health
 from hearsay_engine.wording import plain
 
+_MOVING = [name for name, entry in DETECTORS.items() if {"vote", "raise"} & set(entry.roles)]
 PRESETS = {
     "all": list(DETECTORS),
-    "voters": [name for name, entry in DETECTORS.items() if "vote" in entry.roles],
+    "voters": _MOVING,
     "neural": ["ssl_probe", "ssl_head"],
-    "evidence": [name for name, entry in DETECTORS.items() if "vote" not in entry.roles],
+    "evidence": [name for name in DETECTORS if name not in _MOVING],
     "none": [],
 }
 
