@@ -138,7 +138,7 @@ def test_each_member_of_a_mail_is_a_sighting_that_moves_with_it(shared):
     after = comes_to(shared, "post/", *(f"read.eml{member}" for member in members))
     assert ([entry.id for entry in after], shared.tickets) == ([entry.id for entry in before], tickets)
 
-    shared.run("report", "a.wav", "-o", shared.root / "member.html")
+    shared.run("report", "a.wav", "--words=none", "-o", shared.root / "member.html")
     assert "data:image/png" in (shared.root / "member.html").read_text()
     shared.run("forget", "read.eml", "--yes")
     (shared.inbox / "post/read.eml").rename(shared.inbox / "post/old.eml")
