@@ -23,8 +23,10 @@ DETECTORS = {
     "ssl_head": Entry("SslHead", _VOTER, "Attention head on the same encoder"),
     "handcrafted": Entry("Handcrafted", _VOTER, "Trees on named acoustic features"),
     "fine_structure": Entry("FineStructure", _VOTER, "Decoder tones and room echoes"),
+    "replaced_words": Entry("ReplacedWords", ("raise", "evidence"), "Synthetic words in a real sentence"),
     "second_opinion": Entry("SecondOpinion", ("suppress", "vote", "evidence"), "An outside model"),
     "container": Entry("Container", ("routing",), "Codec, rate and encoder tag"),
+    "generator": Entry("GeneratorNamer", ("routing",), "Which tool made flagged speech"),
     "provenance": Entry("Provenance", ("evidence",), "What the file declares"),
     "compression": Entry("Compression", ("evidence",), "Traces of lossy coding"),
     "enf": Entry("Enf", ("evidence",), "Mains hum and its stability"),
@@ -33,7 +35,9 @@ DETECTORS = {
 }
 
 GATE = "speech_gate"
+GENERATOR = "generator"
 PROVENANCE = "provenance"
+REPLACED_WORDS = "replaced_words"
 SECOND_OPINION = "second_opinion"
 VOTERS = tuple(name for name, entry in DETECTORS.items() if entry.roles == _VOTER)
 

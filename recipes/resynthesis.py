@@ -41,14 +41,15 @@ def main() -> None:
     mimi = MimiModel.from_pretrained(MIMI, revision=REVISION).eval()
     with (options.out / "manifest.csv").open("w", newline="") as file, torch.inference_mode():
         table = csv.writer(file)
-        table.writerow(["path", "label", "split", "source", "group", "fold"])
+        table.writerow(["path", "label", "split", "source", "group", "fold", "generator", "origin"])
         for number, index in enumerate(random.choice(len(real), CLIPS, False, chances / chances.sum())):
             samples = decode_mono(real[index].path)[: 4 * RATE]
             given = torch.from_numpy(resample_poly(samples * (0.6 / np.abs(samples).max()), 3, 2)).float()
             made = mimi(given[None, None], num_quantizers=int(random.choice(CODEBOOKS))).audio_values
             name, fold = f"mimi-{number:04}.ogg", real[index].fold
             encode(resample_poly(made[0, 0].numpy(), 2, 3), options.out / name, OPUS)
-            table.writerow([name, "synthetic", "train", "mimi-pairs", f"mimi-pairs-{fold}", fold])
+            row = [name, "synthetic", "train", "mimi-pairs", f"mimi-pairs-{fold}", fold]
+            table.writerow([*row, "mimi", real[index].page])
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ roles:
   ssl_head: vote
   handcrafted: vote
   fine_structure: vote
+  replaced_words: raise     # A synthetic word can raise its window's score, and never lowers it.
   second_opinion: suppress  # Its training data is undisclosed. vote gives it a full vote.
   container: routing
+  generator: routing
   compression: evidence     # Evidence is shown and never moves the score.
   provenance: evidence      # A file that declares itself generated is at least uncertain.
   enf: evidence

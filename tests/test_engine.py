@@ -56,10 +56,11 @@ def test_a_report_lists_every_detector_in_the_public_format(engine):
     assert " ".join(fields) == (
         "path sha256 duration_s verdict score flagged model detectors segments routing_log"
         " channel_names provenance metadata stretches log10_lr conditions expected version"
+        " speakers turns generator provisional"
     )
-    assert " ".join(fields["detectors"][0]) == "name role status score evidence features"
-    assert " ".join(fields["segments"][0]) == "start_s end_s channel score"
-    assert len(report.detectors) == 12
+    assert " ".join(fields["detectors"][0]) == "name role status score evidence features share"
+    assert " ".join(fields["segments"][0]) == "start_s end_s channel score speaker"
+    assert len(report.detectors) == 14
     assert {r.name: r.status for r in report.detectors if r.status != "ok"} == {"second_opinion": "skipped"}
     assert "hearsay weights second_opinion" in result(report, "second_opinion").evidence
     assert result(report, "handcrafted").evidence.count(" SD ") == 3

@@ -12,7 +12,6 @@ from hearsay_engine.evaluation.conditions import CHANNELS, save_changed
 from hearsay_engine.evaluation.room import room_response
 from hearsay_engine.evaluation.routes import ROUTES, unavailable_routes
 from hearsay_engine.evaluation.signals import filtered
-from hearsay_engine.registry import VOTERS
 from tests.sounds import DATA, REAL, hiss, save, seconds, silence, tone
 
 VOICES = {
@@ -38,7 +37,7 @@ def verdicts(send, engine):
     @cache
     def of(label, route):
         files = (send(route, decode_mono(voice), seed) for seed, voice in enumerate(VOICES[label]))
-        return [engine.score(file, detectors=VOTERS).verdict for file in files]
+        return [engine.score(file).verdict for file in files]
 
     return of
 
@@ -48,15 +47,7 @@ def height(samples, hz):
     return spectrum[np.abs(np.fft.rfftfreq(len(samples), 1 / RATE) - hz) < 10].max()
 
 
-@pytest.mark.parametrize(
-    "route",
-    [
-        pytest.param(
-            route, marks=pytest.mark.xfail(route in ("echo", "packets"), reason="a known false alarm")
-        )
-        for route in ROUTES
-    ],
-)
+@pytest.mark.parametrize("route", ROUTES)
 def test_no_real_voice_is_flagged(verdicts, route):
     assert set(verdicts("real", route)) <= {"real", "uncertain"}
 

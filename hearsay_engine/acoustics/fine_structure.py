@@ -15,6 +15,10 @@ _FLOOR = 0.04  # 50 dB under the speech. Raising anything fainter would let roun
 
 
 def fine_structure(clip: Clip) -> Measures:
+    return clip.memo("fine_structure", lambda: _measure(clip))
+
+
+def _measure(clip: Clip) -> Measures:
     measures = Measures()
     signal = phase_only(clip.prepared)
     for family in (tones, echoes):

@@ -2,9 +2,10 @@
 
 from functools import cached_property
 
+from hearsay_engine.errors import NotInstalledError
 from hearsay_engine.fusion.conditions import Conditions
 from hearsay_engine.fusion.judge import Fusion
-from hearsay_engine.models.cards import Models
+from hearsay_engine.models.cards import Model, Models
 from hearsay_engine.models.encoder import Encoder
 from hearsay_engine.models.weights import EncoderSpec, Weights
 from hearsay_engine.settings.config import Config
@@ -24,6 +25,12 @@ class Context:
             device = self.config.device
             self.encoders[spec] = Encoder(self.weights.encoder(spec, device), device)
         return self.encoders[spec]
+
+    def trained(self, name: str) -> Model:
+        """A model that a folder from `hearsay train` may be without."""
+        if name not in self.models.cards:
+            raise NotInstalledError(f"the models in {self.config.models_dir} were trained without it.")
+        return self.models.load(name)
 
     @cached_property
     def fusion(self) -> Fusion:

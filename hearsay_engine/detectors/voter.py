@@ -12,7 +12,7 @@ from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard
-from hearsay_engine.errors import InvalidResultError, NotInstalledError
+from hearsay_engine.errors import InvalidResultError
 from hearsay_engine.fusion.judge import Fusion
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.wording import percent
@@ -37,9 +37,7 @@ class Voter(Detector[Vote[D]]):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        if self.name not in context.models.cards:
-            raise NotInstalledError(f"the models in {context.config.models_dir} were trained without it.")
-        self.model = context.models.load(self.name)
+        self.model = context.trained(self.name)
 
     @classmethod
     @abstractmethod

@@ -43,6 +43,11 @@ class Example:
     edit_s: tuple[float, float] | None = None  # The synthetic part, where the rest is real.
     columns: Mapping[str, str] = field(default_factory=dict, compare=False)  # Its row, as written.
 
+    @property
+    def generator(self) -> str:
+        """What a report calls the maker of a synthetic example."""
+        return self.columns.get("generator") or self.group.removeprefix(f"{SYNTHETIC}/")
+
     def column(self, name: str) -> str:
         """The row's value, with the defaults and the one spelling that the reader gave it."""
         read = {"label": self.label, "group": self.group, "source": self.source, "split": self.split}

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from hearsay_engine.errors import ModelError
 from hearsay_engine.files import replacing
 from hearsay_engine.models.weights import EncoderSpec
-from hearsay_engine.registry import VOTERS
+from hearsay_engine.registry import GENERATOR, REPLACED_WORDS, VOTERS
 from hearsay_engine.settings.paths import CARD, SHIPPED, model_cards
 
 if TYPE_CHECKING:
@@ -46,7 +46,11 @@ class Models:
         cards = {name: _read_card(name, card) for name, card in self.files.items()}
         # The calibration names its voters. One that it has never met has no vote with these models.
         voters = cards.get(CALIBRATION, {}).get("voters", VOTERS)
-        self.cards = {name: card for name, card in cards.items() if name in voters or name not in VOTERS}
+        # Nor is a second encoder run for a detector that is younger than the folder.
+        running = {spec for name in voters for spec in _encoders(cards.get(name, {}))}
+        unwanted = [name for name in VOTERS if name not in voters]
+        unwanted += [n for n in (REPLACED_WORDS, GENERATOR) if set(_encoders(cards.get(n, {}))) - running]
+        self.cards = {name: card for name, card in cards.items() if name not in unwanted}
 
     @property
     def version(self) -> str:

@@ -14,7 +14,7 @@ from hearsay_engine.fitting.linear import fit_linear
 from hearsay_engine.fitting.measurements import Arrays
 from hearsay_engine.fusion.calibration import Calibration
 from hearsay_engine.fusion.logistic import Floats, logit, sigmoid
-from hearsay_engine.fusion.runs import SearchCost, best_run
+from hearsay_engine.fusion.runs import SHARED, SearchCost, best_run
 from hearsay_engine.labelled import metrics
 from hearsay_engine.models.cards import Model
 from hearsay_engine.settings.rules import Rules
@@ -28,6 +28,10 @@ _DECAYS = (0.5, 1.0, 1.5, 2.0)
 _LEAST_HEIGHT = 0.3
 _LEAST_DAMAGED = 100  # Twins with a condition, for it to be learned.
 _CONDITION_RIDGE = 0.003
+
+
+def flag_ratio(rules: Rules) -> float:
+    return logit(rules.triage.flag_above) - logit(rules.fusion.prior)
 
 
 def fit_conditions(data: Folds, bench: Bench) -> Fitted:
@@ -55,7 +59,12 @@ def fit_conditions(data: Folds, bench: Bench) -> Fitted:
 
 
 def fit_calibration(
-    data: Folds, voters: Mapping[str, Fitted], conditions: Fitted, rules: Rules, seed: int
+    data: Folds,
+    voters: Mapping[str, Fitted],
+    conditions: Fitted,
+    words: Fitted | None,
+    rules: Rules,
+    seed: int,
 ) -> Model:
     """The model holds the scores themselves, so that any blend of any voters can be calibrated."""
     scores = {name: fitted.out_of_fold for name, fitted in voters.items()}
@@ -67,8 +76,10 @@ def fit_calibration(
         for name, blend in rules.fusion.blends.items()
     }
     best = min(ratios, key=lambda name: metrics.min_dcf(ratios[name], data.labels))
-    flag = logit(rules.triage.flag_above) - logit(rules.fusion.prior)
-    cost, long_figures = _search_cost(ratios[best], data, flag, np.random.default_rng(seed))
+    flag, raised = flag_ratio(rules), ratios[best]
+    if words:
+        raised = np.where(words.out_of_fold > raised.clip(min=0), words.out_of_fold, raised)
+    cost, long_figures = _search_cost(raised, data, flag, np.random.default_rng(seed))
     card = {
         "method": "Out-of-fold logits of every voter, from which each subset's Platt map is fitted.",
         "best_blend": best,
@@ -87,7 +98,7 @@ def _search_cost(
     """For each decay, the least height that holds false alarms down; then the one that finds most."""
     recordings = _real_recordings(ratios, data, random)
     # What a whole recording scores does not depend on the cost, so it cannot be blamed on length.
-    recordings = [windows for windows in recordings if windows.mean() <= flag] or recordings
+    recordings = [windows for windows in recordings if windows.mean() / SHARED <= flag] or recordings
     synthetic = np.flatnonzero(data.labels & data.clean)
     groups = np.array([data.rows[index].example.group for index in synthetic.tolist()])
     planted = [
@@ -104,9 +115,9 @@ def _search_cost(
         low, high = _LEAST_HEIGHT, 6.0
         for _ in range(7):
             middle = (low + high) / 2
-            too_low = flagged(recordings, SearchCost(middle, decay)) > LONG_FALSE_ALARMS
+            too_low = flagged(recordings, SearchCost(middle, decay, shared=SHARED)) > LONG_FALSE_ALARMS
             low, high = (middle, high) if too_low else (low, middle)
-        candidates.append(SearchCost(round(high, 3), decay))
+        candidates.append(SearchCost(round(high, 3), decay, shared=SHARED))
     best = max(candidates, key=lambda cost: flagged(planted, cost))
     return best, {
         "real_flagged": round(flagged(recordings, best), 3),

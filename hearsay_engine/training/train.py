@@ -13,17 +13,17 @@ from hearsay_engine.detectors.loading import detector_class
 from hearsay_engine.errors import TrainingError
 from hearsay_engine.fitting.bench import Bench
 from hearsay_engine.fitting.folds import Folds
+from hearsay_engine.fitting.generators import fit_generators
 from hearsay_engine.fitting.measurements import Measurements
 from hearsay_engine.fitting.rows import Row
-from hearsay_engine.fitting.speakers import fit_projection
 from hearsay_engine.labelled.manifest import REAL, SYNTHETIC, TRAINED_ON, Example, for_training, short_hash
 from hearsay_engine.labelled.progress import Track
 from hearsay_engine.models.cards import ANCHORS, CALIBRATION, Model, Models, save_model
 from hearsay_engine.models.weights import EncoderSpec, Weights
-from hearsay_engine.registry import GATE, VOTERS
+from hearsay_engine.registry import GATE, GENERATOR, REPLACED_WORDS, VOTERS
 from hearsay_engine.settings.config import Config
 from hearsay_engine.settings.rules import Rules
-from hearsay_engine.training import calibrate
+from hearsay_engine.training import calibrate, replaced_words
 from hearsay_engine.training.anchors import choose_anchors
 from hearsay_engine.training.damage.lines import outside_tools
 from hearsay_engine.training.gate import gate_and_speech
@@ -31,7 +31,7 @@ from hearsay_engine.training.stages import staged
 from hearsay_engine.training.views import make_rows
 from hearsay_engine.wording import listed
 
-DRIFT, PROBE = "speaker_drift", "ssl_probe"
+PROBE = "ssl_probe"
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,8 @@ def train(
     classes = {name: detector_class(name) for name in VOTERS}
     voters = {name: staged(name, own.__module__, own.fit, data, bench) for name, own in classes.items()}
     conditions = staged("conditions", calibrate.__name__, calibrate.fit_conditions, data, bench)
-    calibration = calibrate.fit_calibration(data, voters, conditions, rules, recipe.seed)
+    words = replaced_words.fit(examples, data, bench, calibrate.flag_ratio(rules))
+    calibration = calibrate.fit_calibration(data, voters, conditions, words, rules, recipe.seed)
 
     common = {
         "data": _described(examples),
@@ -78,8 +79,15 @@ def train(
         )
         for name, own in voters.items()
     }
-    # The shipped gate and projection are copied, so that the folder stays whole when they are upgraded.
-    for name, model in ((GATE, gate), (DRIFT, fit_projection(spoken, bench) or Models().load(DRIFT))):
+    synthetic = [row for row in spoken if row.example.label == SYNTHETIC]
+    others = {
+        GATE: gate,
+        REPLACED_WORDS: words and Model(words.arrays, words.card),
+        GENERATOR: fit_generators(synthetic, bench, rules.evidence.generator_confidence),
+    }
+    for name, model in others.items():
+        # What the data could not teach is copied, so that the folder stays whole when Hearsay is upgraded.
+        model = model or Models().load(name)
         save_model(recipe.out, name, Model(model.arrays, {**common, **model.card}))
     save_model(recipe.out, ANCHORS, choose_anchors(voters[PROBE].arrays, data, bench))
     sources = dict(Counter(example.source for example in examples).most_common())

@@ -9,7 +9,7 @@ import typer
 from hearsay_engine.errors import ConfigError
 from hearsay_engine.extras import needing
 from hearsay_engine.models.weights import EncoderSpec
-from hearsay_engine.wording import counted
+from hearsay_engine.wording import counted, listed, plain
 from hearsay_tui.commands import labelled, options
 from hearsay_tui.commands.progress import track
 
@@ -37,6 +37,9 @@ def train(
     from_reviews: Annotated[
         bool, typer.Option("--from-reviews", help="Adapt the current model to the operators' marks.")
     ] = False,
+    generators: Annotated[
+        bool, typer.Option("--generators", help="Only teach the current model the names of these generators.")
+    ] = False,
     install: Annotated[
         bool, typer.Option("--install", help="Also make the result the model in use.")
     ] = False,
@@ -51,12 +54,18 @@ def train(
     from hearsay_engine.settings.rules import load_rules
     from hearsay_tui import figures
 
-    if bool(data) == from_reviews:
+    if bool(data) == from_reviews or (generators and from_reviews):
         raise ConfigError("Give a manifest or --from-reviews, but not both.")
     settings = options.settings(context)
     if out.resolve() == settings.models_dir.resolve() and not install:
         raise ConfigError(f"{out} holds the model in use. Choose another --out, or add --install.")
-    if data:
+    if data and generators:
+        from hearsay_engine.scoring.engine import Engine
+        from hearsay_engine.training.generators import add_generators
+
+        names = add_generators(Engine(settings), labelled.examples(data, settings), out, track)
+        print(f"Learned {plain(listed(names))}.")
+    elif data:
         encoders = _encoders(backbone or [BACKBONE], layers)
         examples = labelled.examples(data, settings)
         with needing("train", "Training"):

@@ -1,0 +1,138 @@
+"""Trains a head for each fold that finds a replaced word, and maps its strength to a likelihood ratio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from hearsay_engine.audio import Samples
+from hearsay_engine.fitting.folds import Fitted, Folds
+from hearsay_engine.fitting.measurements import Arrays
+from hearsay_engine.fusion.logistic import fit_logistic
+from hearsay_engine.labelled.manifest import SYNTHETIC, Example
+from hearsay_engine.labelled.progress import Track
+from hearsay_engine.models.word_heads import NOTHING, REACH, step_logits, suspect_word
+
+WIDTH, STEPS, BATCH = 96, 700, 32
+RATE, DECAY, CHANNEL_DROPOUT, DROPOUT = 2e-3, 0.1, 0.25, 0.1
+SPLICE_SHARE = 0.55  # Of each batch. Whole clips teach it many more generators and channels.
+WORD_WEIGHT = 3.0
+EDITED_SHARE = 0.2  # Of synthetic recordings, those assumed to have only a word replaced.
+MOST_FLAGGED = {"real": 0.003, "cut": 0.02}  # Of real windows, as they are and cut together.
+
+
+@dataclass(frozen=True)
+class Splice:
+    steps: NDArray[np.int8]
+    synthetic: NDArray[np.bool_]  # For each step.
+    base: Example
+    donor: Example
+
+
+class WordHead(nn.Module):
+    """The torch twin of `word_heads.step_logits`, which scoring uses."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(width, WIDTH)
+        self.compare = nn.Conv1d(2 * WIDTH, WIDTH, REACH, padding="same")
+        self.decide = nn.Conv1d(WIDTH, 1, REACH, padding="same")
+        self.dropout = nn.Dropout(DROPOUT)
+
+    def forward(self, scaled: torch.Tensor, heard: torch.Tensor) -> torch.Tensor:
+        kept = nn.functional.dropout(torch.ones_like(scaled[:, :1]), CHANNEL_DROPOUT, self.training)
+        hidden = self.project(scaled * kept).relu().transpose(1, 2) * heard
+        usual = hidden.sum(2, keepdim=True) / heard.sum(2, keepdim=True)
+        compared = self.compare(torch.cat([hidden, (hidden - usual) * heard], 1)).relu() * heard
+        logits: torch.Tensor = self.decide(self.dropout(compared))
+        return logits
+
+    def arrays(self) -> Arrays:
+        state = self.state_dict().items()
+        return {name: (value.flatten(1).T if value.ndim > 1 else value).numpy() for name, value in state}
+
+
+def fit_word_head(
+    data: Folds,
+    steps: Sequence[NDArray[np.int8]],
+    splices: Sequence[Splice],
+    flag: float,
+    seed: int,
+    track: Track,
+) -> Fitted:
+    """Gives the real rows' ratios, out of fold. `flag` is the ratio above which a window is flagged."""
+    whole = [
+        Splice(own, np.full(len(own), label), row.example, row.example)
+        for row, own, label in zip(data.rows, steps, data.labels, strict=True)
+    ]
+    sample = np.concatenate(steps[:: 1 + len(steps) // 1000]).astype(np.float32)
+    sample = sample.reshape(len(sample), -1)
+    scaling = {"mean": sample.mean(axis=0), "deviation": sample.std(axis=0) + 1}
+    tried = [*(item for item, label in zip(whole, data.labels, strict=True) if not label), *splices]
+    heads, strengths = [], np.full(len(tried), NOTHING)
+    folds = sorted({item.donor.fold or 0 for item in tried})
+    for fold in track(folds, "Training on replaced words", len(folds)):
+        kept = ([s for s in kind if fold not in (s.base.fold, s.donor.fold)] for kind in (splices, whole))
+        heads.append(_train(*kept, scaling, seed + fold).arrays())
+        alone = {name: array[None] for name, array in heads[-1].items()} | scaling
+        for index, item in enumerate(tried):
+            if item.donor.fold == fold:
+                strengths[index] = suspect_word(step_logits(alone, item.steps)).strength
+    fake = np.array([item.donor.label == SYNTHETIC for item in tried])
+    real = np.arange(len(tried)) < len(tried) - len(splices)
+    kinds = {"real": real, "cut": ~real & ~fake, "replaced": fake}
+    offset, slope = _mapped(strengths, kinds, flag)
+    ratios = np.full(len(whole), NOTHING, np.float32)
+    ratios[~data.labels] = (offset + slope * strengths)[real]
+    flagged = {
+        name: round(float(np.mean(offset + slope * strengths[k] > flag)), 4) for name, k in kinds.items()
+    }
+    card = {"offset": offset, "slope": slope, "splices": len(splices), "out_of_fold_flagged": flagged}
+    return Fitted(
+        {name: np.stack([head[name] for head in heads]) for name in heads[0]} | scaling, ratios, card
+    )
+
+
+def _mapped(strengths: Samples, kinds: dict[str, NDArray[np.bool_]], flag: float) -> tuple[float, float]:
+    """A Platt map, lowered if it would flag too much real speech."""
+    weights = sum(
+        share * kinds[k] / kinds[k].sum() for k, share in (("real", 0.9), ("cut", 0.1), ("replaced", 1))
+    )
+    found = strengths > NOTHING
+    columns = np.c_[np.ones(found.sum()), strengths[found]]
+    offset, slope = fit_logistic(columns, kinds["replaced"][found], (weights * len(strengths))[found])
+    bars = [np.quantile(strengths[kinds[kind]], 1 - share) for kind, share in MOST_FLAGGED.items()]
+    return round(float(min(offset + np.log(EDITED_SHARE), flag - slope * max(bars))), 4), round(
+        float(slope), 4
+    )
+
+
+def _train(splices: Sequence[Splice], whole: Sequence[Splice], scaling: Arrays, seed: int) -> WordHead:
+    torch.manual_seed(seed)
+    random = np.random.default_rng(seed)
+    mean, deviation = (torch.from_numpy(scaling[name]) for name in ("mean", "deviation"))
+    head = WordHead(len(mean))
+    optimiser = torch.optim.AdamW(head.parameters(), RATE, weight_decay=DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, RATE, STEPS, pct_start=0.1, cycle_momentum=False
+    )
+    for _ in range(STEPS):
+        kinds = [splices if draw < SPLICE_SHARE else whole for draw in random.random(BATCH)]
+        batch = [kind[random.integers(len(kind))] for kind in kinds]
+        lengths = np.array([len(item.steps) for item in batch])
+        heard = np.arange(lengths.max()) < lengths[:, None]
+        given, targets = np.zeros((*heard.shape, len(mean)), np.int8), np.zeros(heard.shape, np.float32)
+        given[heard] = np.concatenate([item.steps for item in batch]).reshape(-1, len(mean))
+        targets[heard] = np.concatenate([item.synthetic for item in batch])
+        word = targets * np.array([kind is splices for kind in kinds])[:, None]
+        mask, truth, extra = (torch.from_numpy(each).float()[:, None] for each in (heard, targets, word))
+        logits = head(torch.from_numpy(given).float().sub_(mean).div_(deviation), mask)
+        optimiser.zero_grad()
+        weights = mask + (WORD_WEIGHT - 1) * extra
+        nn.functional.binary_cross_entropy_with_logits(logits, truth, weights).backward()
+        optimiser.step()
+        schedule.step()
+    return head.eval()
