@@ -40,11 +40,12 @@ class Brief:
 
     @property
     def tool(self) -> str:
-        """Release 0.1.0, whose reports have no version, did not look for one."""
         if generator := self.report.generator:
             return f"Most like {generator.name}, with {percent(generator.confidence)} confidence."
-        looked = self.report.flagged and self.report.version and not self.report.provisional
-        return "It could not be named: no generator that Hearsay knows is a clear match." if looked else ""
+        looked = any(result.name == "generator" and result.status == "ok" for result in self.report.detectors)
+        if looked and self.report.flagged:
+            return "It could not be named: no generator that Hearsay knows is a clear match."
+        return ""
 
     @property
     def cast(self) -> list[Speaker]:
