@@ -25,11 +25,12 @@ SEARCHED = 12  # and adds up this many of those.
 MOST_TRIED = 8
 NEAR = 31  # A frame is judged together with its neighbours.
 LEAST_SOUND = 70  # Of a match that ends inside both the window and the prompt,
-LEAST_AT_EDGE = 15  # and of one that covers all that the two have in common.
+LEAST_AT_EDGE = 15  # and of one beside such a match, or that covers all that the two have in common.
 LEAST_BETWEEN = 100  # Of a match between two intrusions.
 ALIKE = 0.22  # The cosine of two patterns that is worth following,
 SAME = 0.4  # and the mean that a match must reach;
 SAME_AT_EDGE = 0.5  # a short one, this.
+ABOVE_FLOOR = 8  # Times the noise's power, for a frame to be evidence.
 QUIET_DB = -25  # Under the level of the loud frames.
 EXCESS_DB = 9  # Sound this far above what the prompt explains is somebody else's,
 EXCESS_SHARE = 0.015  # and they are heard when it reaches this share of the prompt's power.
@@ -118,17 +119,18 @@ class Prompts:
             return matching
         theirs = slice(shared.start + offset, shared.stop + offset)
         cosines = (pattern[shared] * self._patterns[start:][theirs]).sum(axis=1)
-        loud = self._loud[prompt][theirs]
+        floor = np.percentile(levels, 10, axis=0)
+        # Where the line's noise drowns the prompt, a frame says nothing either way.
+        loud = self._loud[prompt][theirs] & (levels[shared].sum(axis=1) > ABOVE_FLOOR * floor.sum())
         lean = _around(np.where(loud, cosines - ALIKE, 0))
         sure = np.zeros(len(loud), bool)
-        for run in runs_of(lean >= 0):
-            heard = cosines[run][loud[run]]
+        runs = [(run, cosines[run][loud[run]]) for run in runs_of(lean >= 0)]
+        for run, heard in sorted(runs, key=lambda item: -len(item[1])):
             if len(heard) >= LEAST_SOUND:
                 sure[run] = heard.mean() >= SAME
-            elif len(heard) >= max(LEAST_AT_EDGE, 0.9 * loud.sum()):
+            elif len(heard) >= LEAST_AT_EDGE and (sure.any() or len(heard) >= 0.9 * loud.sum()):
                 sure[run] = heard.mean() >= SAME_AT_EDGE
         if sure.any():
-            floor = np.percentile(levels, 10, axis=0)
             matching[shared] = sure & ~_intruded(levels[shared], known[theirs], sure & loud, floor)
         return matching
 
@@ -168,7 +170,7 @@ def _intruded(heard: Samples, known: Samples, clear: Mask, floor: Samples) -> Ma
     expected = gain * np.max([padded[shift : shift + len(known)] for shift in range(5)], axis=0) + 2 * floor
     excess = np.where(heard > expected * 10 ** (EXCESS_DB / 10), heard, 0).sum(axis=1)
     usual = (gain * known[clear]).sum(axis=1).mean()
-    intruded = _around(excess) > EXCESS_SHARE * usual
+    intruded: Mask = _around(excess) > EXCESS_SHARE * usual
     for run in runs_of(~intruded):  # Between their loud moments, the prompt may be drowning them.
         intruded[run] = run.start > 0 and run.stop < len(heard) and run.stop - run.start < LEAST_BETWEEN
     return intruded

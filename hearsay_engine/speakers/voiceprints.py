@@ -1,5 +1,6 @@
 """A speaker's voiceprint, how it is packed, and how alike two are."""
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -45,7 +46,7 @@ class Scale:
 
     def pack(self, vector: Samples, seconds: float) -> bytes:
         whole = (vector * (127 / max(np.abs(vector).max(), 1e-9))).round().astype(np.int8)
-        return self.maker + np.float32(seconds).astype("<f4").tobytes() + whole.tobytes()
+        return self.maker + struct.pack("<f", seconds) + bytes(whole.data)
 
     def fits(self, voiceprint: bytes) -> bool:
         return voiceprint.startswith(self.maker)
