@@ -12,7 +12,7 @@ from hearsay_engine.fusion import defaults
 from hearsay_engine.fusion.judge import Judgement
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.fusion.runs import Indices
-from hearsay_engine.registry import DETECTORS, GATE, SECOND_OPINION
+from hearsay_engine.registry import DETECTORS, GATE, GENERATOR, REPLACED_WORDS, SECOND_OPINION
 from hearsay_engine.report import (
     DetectorResult,
     Expected,
@@ -24,6 +24,7 @@ from hearsay_engine.report import (
     Verdict,
 )
 from hearsay_engine.scoring.hearing import Hearing
+from hearsay_engine.scoring.replacements import Replacements
 from hearsay_engine.scoring.speakers import Speakers, describe, owners, verdict_of
 from hearsay_engine.scoring.trust import weakness
 from hearsay_engine.wording import counted, listed
@@ -82,6 +83,10 @@ def _judge(
 ) -> Decision:
     fusion, triage, votes = context.fusion, context.rules.triage, hearing.votes()
     evidence, shares, doubted = _weigh(context, hearing, opinion, log)
+    words = Replacements(context, hearing, evidence)
+    if words.count:
+        evidence = words.evidence
+        log.append(f"{REPLACED_WORDS} raised the score of {counted(words.count, 'window')}.")
     cast, counts = hearing.cast(), hearing.counted(source)
     whose, chances = owners(cast, evidence), np.zeros(len(evidence))
     judged: dict[int, tuple[Verdict, float]] = {}
@@ -98,13 +103,16 @@ def _judge(
     if not counts.all():
         judge(np.flatnonzero(~counts))
     judgement = judge(windows := np.flatnonzero(counts))
+    narrowed = words.narrowed(judgement.suspects)
+    whole, judgement = narrowed == judgement.suspects, replace(judgement, suspects=narrowed)
     if len(windows) > 1:
         log.append(
             f"The score is that of the strongest run among {len(windows):,} windows, "
             "less an allowance for the length searched."
         )
     score = defaults.judged_score(judgement.probability)
-    where = judgement.where(source.channel_names) if len(evidence) > 1 or any(source.channel_names) else ""
+    placed = len(evidence) > 1 or any(source.channel_names) or not whole
+    where = judgement.where(source.channel_names) if placed else ""
     at = f"score {score:.2f}){where and f', at {where}'}"
     conditions, expected, weak = [], None, ""
     if votes:
@@ -140,7 +148,7 @@ def _judge(
     log10_lr = round(judgement.ratio / np.log(10).item(), 3)
     found = segments, judgement.suspects, log10_lr, conditions, expected
     decision = Decision(verdict, score, [*log, summary], *found, _silent(shares), shares)
-    if judgement.suspects and (classifier := hearing.heard_by("generator")):
+    if verdict == "synthetic" and whole and (classifier := hearing.heard_by(GENERATOR)):
         detector, heard = classifier
         decision.generator = detector.named([heard[at] for at in windows[judgement.suspected]])
     return _with(decision, describe(context, hearing, source, cast, judged))
