@@ -118,7 +118,7 @@ class Printer:
 
 def _fitted(name: str, remark: str) -> str:
     """On a terminal a long name is shortened, and a long remark goes under it."""
-    line, width = f"{name}  {remark}" if remark else name, output_width()
+    line, width = f"{name}  {remark}" if remark else name, output_width() if sys.stdout.isatty() else None
     room = max(_LEAST_ROOM, (width or 0) - _NAME_AT)
     if not width or shortened(line, room) == line:
         return line
