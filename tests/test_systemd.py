@@ -119,6 +119,7 @@ def test_ready_watchdog_reload_and_stop_are_announced(site):
 
 def test_a_reload_takes_good_rules_and_keeps_the_old_for_bad_ones(running):
     running.triage(flag_above=0.001, review_above=0)
+    (running.root / "added").mkdir()
     running.configure(inboxes=["inbox", "added"])
     running.process.send_signal(signal.SIGHUP)
     until(lambda: "reloaded" in running.log)

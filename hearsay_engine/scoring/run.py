@@ -23,7 +23,7 @@ from hearsay_engine.detectors.voter import ratios
 from hearsay_engine.errors import LimitError
 from hearsay_engine.files import digest_of
 from hearsay_engine.fusion.looks import sure_enough
-from hearsay_engine.registry import GATE, SECOND_OPINION, VOTERS
+from hearsay_engine.registry import GATE, GENERATOR, REPLACED_WORDS, SECOND_OPINION, VOTERS
 from hearsay_engine.report import VERSION, Report
 from hearsay_engine.scoring.caveats import with_caveats
 from hearsay_engine.scoring.decision import decide
@@ -36,7 +36,7 @@ from hearsay_engine.wording import clock
 Progress = Callable[[float, float | None], None]
 
 # Those that can change a verdict or that read the encoder. The rest wait for the end.
-_LIVE = (GATE, *VOTERS, SECOND_OPINION, "speaker_drift")
+_LIVE = (GATE, *VOTERS, REPLACED_WORDS, GENERATOR, SECOND_OPINION, "speaker_drift")
 _REPORT_EVERY = 0.01  # Of the length so far, since a report's cost and size grow with that.
 
 
@@ -147,6 +147,7 @@ class Run:
             version=VERSION,
             segments=decision.segments,
             speakers=decision.speakers,
+            generator=decision.generator,
             turns=decision.turns,
             voiceprints=decision.voiceprints,
             routing_log=decision.log,
