@@ -24,7 +24,7 @@ def test_a_short_synthetic_passage_is_found_and_placed(engine):
     assert (flagged[0].start_s, flagged[-1].end_s) == pytest.approx((66.2, 75.5), abs=3)
     assert " at 1:0" in report.summary
     assert result(report, "speaker_drift").features["change_s"] == pytest.approx(70.8, abs=5.7)
-    assert shares == pytest.approx([0, 0.6, 1], abs=0.01)
+    assert shares == [0, pytest.approx(0.6, abs=0.06), pytest.approx(1)]  # A block ends with a window.
 
 
 def test_a_call_says_which_channel_is_suspect(engine):

@@ -85,7 +85,7 @@ def test_compare_needs_no_store_and_says_when_a_side_is_synthetic(site):
     assert (same["a"]["verdict"], same["b"]["verdict"]) == ("synthetic", "synthetic")
     assert "would not show who was speaking" in same["summary"]
     assert "never an identification" in same["summary"]
-    assert "favours two voices" in run(site, "compare", a, DATA / "voices" / "synthetic_john.flac").stdout
+    assert "favours two voices" in run(site, "compare", a, DATA / "voices" / "synthetic_cori.flac").stdout
     assert not site.state.exists()
 
 
