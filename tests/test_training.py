@@ -75,9 +75,9 @@ def test_a_changed_constant_is_trained_again_and_nothing_else_is(trained, tmp_pa
 
 def test_unreadable_training_audio_is_named(labelled, tmp_path):
     shutil.copytree(labelled, tmp_path / "data")
-    (tmp_path / "data/real/a.txt").write_text("notes")
+    (tmp_path / "data/real/a.wav").write_text("notes")
     done = hearsay("train", tmp_path / "data", "--cache", tmp_path / "cache", expect=2, cwd=tmp_path)
-    assert "a.txt: The file is not audio" in done.stderr
+    assert "a.wav: The file is not audio" in done.stderr
 
 
 def test_marks_adapt_the_model_and_replace_nothing_unless_asked(site, engine):
@@ -96,4 +96,4 @@ def test_marks_adapt_the_model_and_replace_nothing_unless_asked(site, engine):
     assert not (site.root / "in-use").exists()
     site.run(*command, "--install")
     adapted = json.loads(site.run("score", REAL_FILE, "--format", "json").stdout)
-    assert adapted["score"] > engine.score(REAL_FILE).score + 0.25
+    assert adapted["log10_lr"] > engine.score(REAL_FILE).log10_lr + 0.7

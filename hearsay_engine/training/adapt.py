@@ -29,6 +29,7 @@ PROBE = "ssl_probe"
 LEAST_MARKS = 10  # Of each class.
 FOLDS = 5
 MOST_WINDOWS = 8
+REAL_WEIGHT = 4  # A false alarm costs four misses.
 
 
 @dataclass(frozen=True)
@@ -141,8 +142,8 @@ def _fit(engine: Engine, tap: str, anchors: Floats, marked: Sequence[Marked]) ->
         each = np.ones(len(chosen))
         parts.append((file.pooled[chosen], ratios[chosen], slope, each * file.synthetic, each / len(chosen)))
     pooled, ratios, slope, labels, weights = (np.concatenate(column) for column in zip(*parts, strict=True))
-    for side in (labels == 1, labels == 0):
-        weights[side] *= len(marked) / 2 / weights[side].sum()
+    for side, cost in ((labels == 1, 1), (labels == 0, REAL_WEIGHT)):
+        weights[side] *= cost * len(marked) / 2 / weights[side].sum()
     scale = engine.context.models.load(PROBE).arrays[f"{tap}.scale"]
     return fit_correction(Marks(pooled, ratios, slope, labels, weights), scale, anchors)
 

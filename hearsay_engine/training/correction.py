@@ -6,8 +6,8 @@ import numpy as np
 
 from hearsay_engine.fusion.logistic import Floats, fit_logistic
 
-RIDGE = 0.1  # The pull back towards the probe as it is.
-ANCHORING = 30.0  # What it costs to move the anchors' log-odds by 1, in marks' worth of loss.
+RIDGE = 0.2  # The pull back towards the probe as it is.
+ANCHORING = 1000.0  # What it costs to move the anchors' log-odds by 1, in marks' worth of loss.
 
 
 @dataclass(frozen=True)
