@@ -1,6 +1,6 @@
 """Hits and false alarms of the evidence detectors, on cases built from unseen clips.
 
-    python -m benchmarks.detectors MANIFEST [enf splice compression speaker_drift] [--split train]
+    python -m benchmarks.detectors MANIFEST [enf splice compression] [--split train]
 
 `compression` needs Debian's pocketsphinx-testdata, alsa-utils, codec2-examples and festvox-ru.
 """
@@ -18,7 +18,6 @@ from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.source import Source
-from hearsay_engine.grouping import grouped
 from hearsay_engine.training.damage.lines import saved
 from hearsay_engine.training.damage.sound import mixed
 
@@ -102,38 +101,8 @@ def compression(engine, examples, random):
             yield (f"  {name}", [finding(engine, "compression", saved(c, codec)).score > 0.5 for c in clips])
 
 
-def speaker_drift(engine, examples, random):
-    real = [example for example in examples if example.label == "real" and example.speaker]
-    voices = [own for own in grouped(real, lambda e: (e.source, e.speaker)).values() if len(own) > 1]
-
-    def drift(*parts):
-        samples = [levelled(part.path) for part in parts]
-        report = engine.score(np.concatenate(samples), detectors=["speaker_drift"], threads=1)
-        found = report.detectors[-1].features
-        return found.get("drift", 0), abs(found.get("change_s", -9) - len(samples[0]) / RATE) < 1
-
-    def pick(among, count=1):
-        return [among[index] for index in random.choice(len(among), count, replace=False)]
-
-    def two_voices(same_corpus):
-        while True:
-            first, second = (pick(voice)[0] for voice in pick(voices, 2))
-            if first.source == second.source or not same_corpus:
-                return first, second
-
-    yield "false alarms: one clip", [drift(*pick(real))[0] for _ in range(CASES // 2)]
-    yield (
-        "false alarms: two clips of one speaker",
-        [drift(*pick(pick(voices)[0], 2))[0] for _ in range(CASES // 2)],
-    )
-    for title, same_corpus in (("any two speakers", False), ("two speakers of one corpus", True)):
-        results = [drift(*two_voices(same_corpus)) for _ in range(CASES // 2)]
-        yield title, [found for found, _ in results]
-        yield "  of those found, placed within 1 s", [placed for found, placed in results if found]
-
-
 def main():
-    parts = {part.__name__: part for part in (enf, splice, compression, speaker_drift)}
+    parts = {part.__name__: part for part in (enf, splice, compression)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("parts", nargs="*", default=list(parts))
