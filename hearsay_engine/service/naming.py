@@ -126,10 +126,10 @@ def suggestions(store: Store, config: Config, entries: Iterable[Entry]) -> list[
     found = []
     for (entry, start_s, channel), count in zip(places, calls, strict=True):
         common = np.flatnonzero(count >= max(LEAST_CALLS, count.max() / 2))
-        for run in np.split(common, np.flatnonzero(np.diff(common) > _LEAST_SUGGESTED) + 1):
-            if len(run) >= _LEAST_SUGGESTED:
-                first_s, last_s = (round(start_s + int(frame) * HOP_S, 1) for frame in run[[0, -1]])
-                found.append(Suggestion(entry, Part(first_s, last_s, channel), int(count[run].max())))
+        for shared in np.split(common, np.flatnonzero(np.diff(common) > _LEAST_SUGGESTED) + 1):
+            if len(shared) >= _LEAST_SUGGESTED:
+                first_s, last_s = (round(start_s + int(frame) * HOP_S, 1) for frame in shared[[0, -1]])
+                found.append(Suggestion(entry, Part(first_s, last_s, channel), int(count[shared].max())))
     return sorted(found, key=lambda suggestion: -suggestion.calls)
 
 

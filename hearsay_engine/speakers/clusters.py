@@ -3,6 +3,7 @@
 import numpy as np
 
 from hearsay_engine.audio import Samples
+from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.fusion.runs import Indices
 from hearsay_engine.speakers.embedders import Embedded
 from hearsay_engine.speakers.voiceprints import NOISE_S, unit
@@ -88,7 +89,7 @@ def _merged(sums: Samples, seconds: Samples, same: float) -> Groups:
     return sums[alive], seconds[alive]
 
 
-def _best_path(fits: Samples, costs: Samples) -> Indices:
+def _best_path(fits: Samples, costs: Floats) -> Indices:
     """Viterbi's, through `fits` shaped (phrases, speakers). `costs` are of changing before each phrase."""
     path = np.zeros(len(fits), np.intp)
     if fits.shape[1] == 1:

@@ -54,6 +54,10 @@ class Sample:
     def values(self) -> NDArray[np.uint8]:
         return load_file(self.file)["values"]
 
+    @property
+    def spectrogram(self) -> Samples:
+        return np.asarray(10 ** ((self.values / _STEPS_PER_DB + _LOWEST_DB) / 10), dtype=np.float32)
+
 
 def samples_in(state_dir: Path) -> tuple[list[Sample], list[Path]]:
     """The oldest first; and the files that cannot be read."""
@@ -144,11 +148,7 @@ def _listing(folder: Path) -> frozenset[tuple[str, int]]:
 @lru_cache(maxsize=1)
 def _loaded(state_dir: Path, _: frozenset[tuple[str, int]]) -> Named:
     samples, unreadable = samples_in(state_dir)
-    prompts = [
-        (sample.name, 10 ** ((sample.values / np.float32(_STEPS_PER_DB) + _LOWEST_DB) / 10))
-        for sample in samples
-        if sample.own
-    ]
+    prompts = [(sample.name, sample.spectrogram) for sample in samples if sample.own]
     watched: dict[str, list[bytes]] = {}
     for sample in samples:
         if not sample.own:
