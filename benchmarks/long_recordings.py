@@ -24,7 +24,7 @@ from hearsay_engine.fusion import defaults
 from hearsay_engine.fusion.logistic import logit
 from hearsay_engine.grouping import grouped
 from hearsay_engine.labelled.metrics import binomial_interval
-from hearsay_engine.registry import VOTERS
+from hearsay_engine.registry import REPLACED_WORDS, VOTERS
 from hearsay_engine.report import Report
 
 REAL_S, PASSAGE_S, AROUND_S = 30, 8, 6
@@ -69,7 +69,7 @@ class Pool:
             samples = over(
                 samples, backing(len(samples), self.music, self.random), self.random.uniform(10, 20)
             )
-        return self.engine.score(samples, detectors=VOTERS)
+        return self.engine.score(samples, detectors=[*VOTERS, REPLACED_WORDS])
 
 
 def judged(engine, pieces):
