@@ -75,8 +75,8 @@ def fit_word_head(
     heads, strengths = [], np.full(len(tried), NOTHING)
     folds = sorted({item.donor.fold or 0 for item in tried})
     for fold in track(folds, "Training on replaced words", len(folds)):
-        kept = ([s for s in kind if fold not in (s.base.fold, s.donor.fold)] for kind in (splices, whole))
-        heads.append(_train(*kept, scaling, seed + fold).arrays())
+        cut, uncut = ([s for s in own if fold not in (s.base.fold, s.donor.fold)] for own in (splices, whole))
+        heads.append(_train(cut, uncut, scaling, seed + fold).arrays())
         alone = {name: array[None] for name, array in heads[-1].items()} | scaling
         for index, item in enumerate(tried):
             if item.donor.fold == fold:
@@ -98,16 +98,14 @@ def fit_word_head(
 
 def _mapped(strengths: Samples, kinds: dict[str, NDArray[np.bool_]], flag: float) -> tuple[float, float]:
     """A Platt map, lowered if it would flag too much real speech."""
-    weights = sum(
-        share * kinds[k] / kinds[k].sum() for k, share in (("real", 0.9), ("cut", 0.1), ("replaced", 1))
-    )
+    shares = {"real": 0.9, "cut": 0.1, "replaced": 1}
+    weights = np.sum([shares[name] * own / own.mean() for name, own in kinds.items()], axis=0)
     found = strengths > NOTHING
     columns = np.c_[np.ones(found.sum()), strengths[found]]
-    offset, slope = fit_logistic(columns, kinds["replaced"][found], (weights * len(strengths))[found])
+    offset, slope = fit_logistic(columns, kinds["replaced"][found].astype(float), weights[found])
     bars = [np.quantile(strengths[kinds[kind]], 1 - share) for kind, share in MOST_FLAGGED.items()]
-    return round(float(min(offset + np.log(EDITED_SHARE), flag - slope * max(bars))), 4), round(
-        float(slope), 4
-    )
+    offset = min(offset + np.log(EDITED_SHARE), flag - slope * max(bars))
+    return round(float(offset), 4), round(float(slope), 4)
 
 
 def _train(splices: Sequence[Splice], whole: Sequence[Splice], scaling: Arrays, seed: int) -> WordHead:
@@ -121,7 +119,7 @@ def _train(splices: Sequence[Splice], whole: Sequence[Splice], scaling: Arrays, 
     )
     for _ in range(STEPS):
         kinds = [splices if draw < SPLICE_SHARE else whole for draw in random.random(BATCH)]
-        batch = [kind[random.integers(len(kind))] for kind in kinds]
+        batch = [kind[int(random.integers(len(kind)))] for kind in kinds]
         lengths = np.array([len(item.steps) for item in batch])
         heard = np.arange(lengths.max()) < lengths[:, None]
         given, targets = np.zeros((*heard.shape, len(mean)), np.int8), np.zeros(heard.shape, np.float32)
