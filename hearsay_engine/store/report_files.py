@@ -17,7 +17,7 @@ _NAME = re.compile(r"(\d{6,})-.*\.json$")
 
 
 def without_workings(report: Document) -> Document:
-    """What is left mostly fits one block of the disk. `list` and `show` give the rest."""
+    """They are most of its size. `list` and `show` give the rest."""
     results = [result | {"features": {}} for result in report["detectors"]]
     return report | {"detectors": results, "routing_log": report["routing_log"][-1:]}
 
