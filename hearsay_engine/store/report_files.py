@@ -7,19 +7,27 @@ from collections.abc import Collection
 from pathlib import Path
 
 from hearsay_engine.files import replacing
+from hearsay_engine.registry import GENERATOR, PROVENANCE, REPLACED_WORDS
+from hearsay_engine.report import NEUTRAL
 from hearsay_engine.store.database import PRIVATE, Database
 from hearsay_engine.store.listing import Listing
 from hearsay_engine.store.packing import Document, compact
 
 FOLDER = "reports"
 _BATCH = 100
+_ONLY_IF_FOUND = (GENERATOR, PROVENANCE, REPLACED_WORDS)  # Readers of the first release expect the others.
 _NAME = re.compile(r"(\d{6,})-.*\.json$")
 
 
 def without_workings(report: Document) -> Document:
-    """They are most of its size. `list` and `show` give the rest."""
-    results = [result | {"features": {}} for result in report["detectors"]]
-    return report | {"detectors": results, "routing_log": report["routing_log"][-1:]}
+    """What is left mostly fits one block of the disk. `list` and `show` give the rest."""
+    results = [
+        {key: value for key, value in result.items() if value is not None} | {"features": {}}
+        for result in report["detectors"]
+        if result["name"] not in _ONLY_IF_FOUND or result["score"] > NEUTRAL or result["status"] == "error"
+    ]
+    kept = {field: value for field, value in report.items() if field != "turns"}
+    return kept | {"detectors": results, "routing_log": report["routing_log"][-1:]}
 
 
 class ReportFiles:
