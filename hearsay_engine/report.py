@@ -178,7 +178,8 @@ class Report:
         fields["speakers"] = [Speaker(**speaker) for speaker in fields.get("speakers", [])]
         fields["turns"] = [Turn(**turn) for turn in fields.get("turns", [])]
         fields["generator"] = Generator(**generator) if (generator := fields.get("generator")) else None
-        return cls(**fields)
+        # The store adds fields of its own, such as `reviews`.
+        return cls(**{name: value for name, value in fields.items() if name in cls.__dataclass_fields__})
 
 
 def _stretches_of_version_0_1(segments: list[Segment]) -> list[Stretch]:

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from hearsay_engine import load_config
+from hearsay_engine.report import Report
 from hearsay_engine.service.watcher import Watcher
 from hearsay_engine.store.report_files import without_workings
 from tests.daemons import until
@@ -37,6 +38,9 @@ def test_dropped_files_get_verdicts_and_are_left_as_they_were(running):
     assert before == {file: (file.stat().st_ctime_ns, file.read_bytes()) for file in running.inbox.iterdir()}
     explanations = [json.loads(file.read_text()) for file in sorted((running.state / "reports").iterdir())]
     assert explanations == list(map(without_workings, running.listed()))
+    assert [Report.from_json(json.dumps(each)).verdict for each in explanations] == [
+        each["verdict"] for each in explanations
+    ]
 
 
 def test_slow_writers_get_one_verdict_for_the_whole_file(site):
