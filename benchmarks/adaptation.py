@@ -46,7 +46,7 @@ def main(manifest):
                         Codec("g723_1", "wav", 8000, 6300),
                     )
         site.start()
-        for name in site.scored(2 * MARKS):
+        for name in site.scored(2 * MARKS, patience_s=900):
             site.mark(name, name.split("/")[0])
         site.stop()
         print(site.run("train", "--from-reviews", "--out", site.root / "adapted").stdout)

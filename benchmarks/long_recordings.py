@@ -101,7 +101,7 @@ def found(engine, planted, real, random):
     start_s = sum(piece.report.duration_s for piece in around[:at]) + planted.passage_s
     return flagged and any(
         min(span.end_s, start_s + PASSAGE_S) - max(span.start_s, start_s) >= PASSAGE_S / 2
-        and span.length_s <= 2 * PASSAGE_S
+        and span.end_s - span.start_s <= 2 * PASSAGE_S
         for span in suspects
     )
 
