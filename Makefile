@@ -7,8 +7,9 @@ INSTALL ?= $(BIN)/uv pip install --python $(BIN)/python
 run: weights  ## Open the dashboard on ./inbox.
 	$(BIN)/hearsay --inbox inbox
 
+# The tests start hundreds of processes, which must not each compile Python afresh, and often wait on a clock.
 test: .venv/.dev weights
-	$(BIN)/pytest -n 2 --dist loadfile
+	env -u PYTHONDONTWRITEBYTECODE $(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

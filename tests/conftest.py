@@ -12,6 +12,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+LONGEST = ("test_training.py", "test_inbox.py", "test_faults.py")
+
+
+def pytest_collection_modifyitems(items):
+    """Started last, one of these would leave the other cores idle."""
+    items.sort(key=lambda item: item.path.name not in LONGEST)
+
 
 @pytest.fixture(scope="session", autouse=True)
 def apart_from_the_user():

@@ -27,7 +27,7 @@ def cluster(apart_from_the_user):
 def test_the_same_reports_come_back_even_when_a_worker_is_killed(cluster, tmp_path):
     for number in range(40):
         distinct(tmp_path / f"{number}.wav", 1000 * number)
-    (tmp_path / "notes.txt").write_text("not audio")
+    (tmp_path / "notes.wav").write_text("not audio")
     command = ["score", ".", "--format", "json"]
     remote = subprocess.Popen(
         [*HEARSAY, *command, "--cluster", cluster.scheduler_address],

@@ -75,7 +75,8 @@ def test_a_changed_constant_is_trained_again_and_nothing_else_is(trained, tmp_pa
 
 def test_unreadable_training_audio_is_named(labelled, tmp_path):
     shutil.copytree(labelled, tmp_path / "data")
-    (tmp_path / "data/real/a.wav").write_text("notes")
+    for group in (tmp_path / "data/real").iterdir():  # One of them is kept back for `eval`.
+        (group / "a.wav").write_text("notes")
     done = hearsay("train", tmp_path / "data", "--cache", tmp_path / "cache", expect=2, cwd=tmp_path)
     assert "a.wav: The file is not audio" in done.stderr
 
