@@ -21,7 +21,7 @@ _NAME = re.compile(r"(\d{6,})-.*\.json$")
 
 def without_workings(report: Document) -> Document:
     """What is left mostly fits one block of the disk. `list` and `show` give the rest."""
-    results = [
+    results: list[Document] = [
         {key: value for key, value in result.items() if value is not None} | {"features": {}}
         for result in report["detectors"]
         if result["name"] not in _ONLY_IF_FOUND or result["score"] > NEUTRAL or result["status"] == "error"
