@@ -1,7 +1,8 @@
 """Starts a daemon for as long as any dashboard is open, unless the daemon is someone else's to run."""
 
-import os
+import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -60,11 +61,13 @@ def _start(config: Config, config_file: Path | None, to_make: list[Path]) -> Non
             inbox.mkdir(parents=True)
     command = [sys.executable, "-P", "-m", "hearsay_tui", "daemon", "--for-dashboards"]
     make_private(log := config.state_dir / own_log.FILE_NAME)
-    streams = [
-        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
-        (os.POSIX_SPAWN_OPEN, 1, log, os.O_WRONLY | os.O_TRUNC | os.O_APPEND, 0),
-        (os.POSIX_SPAWN_DUP2, 1, 2),
-    ]
-    # Not a Popen, since it may outlive this dashboard.
-    options = map(str, config.as_options(config_file))
-    os.posix_spawn(command[0], [*command, *options], os.environ, file_actions=streams, setsid=True)
+    log.write_bytes(b"")
+    with log.open("ab") as output:
+        daemon = subprocess.Popen(
+            [*command, *map(str, config.as_options(config_file))],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+    threading.Thread(target=daemon.wait, daemon=True).start()  # It may outlive this dashboard.
