@@ -26,7 +26,7 @@ from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.grouping import grouped
 from tests.daemons import Site, hearsay, until
-from tests.sounds import mux, save
+from tests.sounds import SYNTHETIC, mux, save
 
 FILES, SOAK = 400, 10_000
 MP3 = Codec("libmp3lame", "mp3", 44_100, 64_000)
@@ -113,11 +113,11 @@ def call(site, audio):
 
 def latency(site, audio):
     site.start()
-    terminal, clips, times = Terminal(site), speech(audio), []
+    terminal, times = Terminal(site), []
     for number in range(7):
         terminal.drain(1.5)
-        save(site.inbox / f"{number}.wav", take(clips, 4))
-        times.append(timed(partial(terminal.wait_for, f"Not reviewed {number + 1} ")))
+        save(site.inbox / f"{number}.wav", SYNTHETIC[number * RATE // 2 :][: 4 * RATE])
+        times.append(timed(partial(terminal.wait_for, f"To review {number + 1} ")))
     terminal.close()
     yield f"closed to on screen: median {statistics.median(times):.2f} s, worst {max(times):.2f} s"
 
