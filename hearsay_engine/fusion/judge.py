@@ -48,6 +48,10 @@ class Judgement:
         )
 
 
+def flag_ratio(rules: Rules) -> float:
+    return logit(rules.triage.flag_above) - logit(rules.fusion.prior)
+
+
 class Fusion:
     def __init__(self, models: Models, rules: Rules) -> None:
         self.model = models.load(CALIBRATION)
@@ -64,7 +68,7 @@ class Fusion:
         self._cost = SearchCost(**card["search_cost"])
         self._prior = logit(rules.fusion.prior)
         self._review = logit(rules.triage.review_above) - self._prior
-        self._flag = logit(rules.triage.flag_above) - self._prior
+        self._flag = flag_ratio(rules)
         self._maps: dict[tuple[str, ...], Calibration] = {}
 
     def calibration(self, voters: Sequence[str]) -> Calibration:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hearsay_engine.audio.clip import Span
-from hearsay_engine.fusion.judge import Fusion
-from hearsay_engine.fusion.logistic import Floats, logit
+from hearsay_engine.fusion.judge import Fusion, flag_ratio
+from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.fusion.runs import SearchCost, best_run
 from hearsay_engine.settings.rules import Rules
 
@@ -37,5 +37,4 @@ def look(spans: Sequence[Span], ratios: Floats, cost: LiveCost) -> float:
 
 def sure_enough(fusion: Fusion, rules: Rules, spans: Sequence[Span], ratios: Floats) -> bool:
     fitted = fusion.model.card.get("live_cost")
-    flag = logit(rules.triage.flag_above) - logit(rules.fusion.prior)
-    return look(spans, ratios, LiveCost(**fitted) if fitted else _UNFITTED) > flag
+    return look(spans, ratios, LiveCost(**fitted) if fitted else _UNFITTED) > flag_ratio(rules)

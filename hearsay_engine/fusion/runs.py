@@ -12,7 +12,7 @@ from hearsay_engine.fusion.logistic import Floats
 Indices = NDArray[np.intp]
 
 MOST_STRETCHES = 20
-_FULL_WINDOW_S = 3.5  # A shorter window counts as part of one.
+FULL_WINDOW_S = 3.5  # A shorter window counts as part of one.
 SHARED = 0.6  # Of the variance of windows' ratios, what one voice in one recording has in common.
 
 
@@ -30,13 +30,13 @@ class SearchCost:
     shared: float = field(default=1.0, kw_only=True)  # At 1, length adds no evidence.
 
     def paid(self, run_s: ArrayLike, total_s: float) -> Floats:
-        windows = np.divide(run_s, _FULL_WINDOW_S)
+        windows = np.divide(run_s, FULL_WINDOW_S)
         return np.asarray(self.height * np.log(np.divide(total_s, run_s)) / windows**self.decay)
 
     def gain(self, run_s: ArrayLike, size: int) -> Floats:
         """How much more the mean of `size` windows says than one window of the same ratio."""
         return np.asarray(
-            1 / (self.shared + (1 - self.shared) / np.clip(np.divide(run_s, _FULL_WINDOW_S), 1, size))
+            1 / (self.shared + (1 - self.shared) / np.clip(np.divide(run_s, FULL_WINDOW_S), 1, size))
         )
 
 

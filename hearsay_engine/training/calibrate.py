@@ -13,8 +13,9 @@ from hearsay_engine.fitting.folds import Fitted, Folds
 from hearsay_engine.fitting.linear import fit_linear
 from hearsay_engine.fitting.measurements import Arrays
 from hearsay_engine.fusion.calibration import Calibration
-from hearsay_engine.fusion.logistic import Floats, logit, sigmoid
-from hearsay_engine.fusion.runs import SHARED, SearchCost, best_run
+from hearsay_engine.fusion.judge import flag_ratio
+from hearsay_engine.fusion.logistic import Floats, sigmoid
+from hearsay_engine.fusion.runs import FULL_WINDOW_S, SHARED, SearchCost, best_run
 from hearsay_engine.labelled import metrics
 from hearsay_engine.models.cards import Model
 from hearsay_engine.settings.rules import Rules
@@ -23,15 +24,11 @@ from hearsay_engine.wording import HEARD_CONDITIONS
 
 LONG_FALSE_ALARMS = 0.015  # The most that all-real recordings of 1 to 10 minutes may be flagged.
 _RECORDINGS = 1000
-_WINDOW_S, _PASSAGE_S = 3.5, 8.0
+_PASSAGE_S = 8.0
 _DECAYS = (0.5, 1.0, 1.5, 2.0)
 _LEAST_HEIGHT = 0.3
 _LEAST_DAMAGED = 100  # Twins with a condition, for it to be learned.
 _CONDITION_RIDGE = 0.003
-
-
-def flag_ratio(rules: Rules) -> float:
-    return logit(rules.triage.flag_above) - logit(rules.fusion.prior)
 
 
 def fit_conditions(data: Folds, bench: Bench) -> Fitted:
@@ -107,7 +104,7 @@ def _search_cost(
     ]
 
     def flagged(among: list[Floats], cost: SearchCost) -> float:
-        runs = (best_run(w, np.full(len(w), _WINDOW_S), len(w) * _WINDOW_S, cost) for w in among)
+        runs = (best_run(w, np.full(len(w), FULL_WINDOW_S), len(w) * FULL_WINDOW_S, cost) for w in among)
         return float(np.mean([score > flag for score, _ in runs]))
 
     candidates = []
@@ -127,8 +124,8 @@ def _search_cost(
 
 def _planted(windows: Floats, generator: Floats, random: Generator) -> Floats:
     """With a passage of one generator's, which the windows at its ends only partly cover."""
-    start = random.uniform(0, len(windows) - _PASSAGE_S / _WINDOW_S)
-    edges = np.arange(len(windows) + 1).clip(start, start + _PASSAGE_S / _WINDOW_S)
+    start = random.uniform(0, len(windows) - _PASSAGE_S / FULL_WINDOW_S)
+    edges = np.arange(len(windows) + 1).clip(start, start + _PASSAGE_S / FULL_WINDOW_S)
     return np.asarray(windows + np.diff(edges) * (random.choice(generator, len(windows)) - windows))
 
 
@@ -144,6 +141,6 @@ def _real_recordings(ratios: Floats, data: Folds, random: Generator) -> list[Flo
     recordings = []
     for number in range(_RECORDINGS):
         pool = real if number % 2 else steady[random.integers(len(steady))]
-        count = int(random.uniform(60, 600) / _WINDOW_S)
+        count = int(random.uniform(60, 600) / FULL_WINDOW_S)
         recordings.append(random.choice(ratios[pool], count, replace=count > len(pool)))
     return recordings

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from hearsay_engine.fitting.folds import Folds
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.fusion.looks import LiveCost
-from hearsay_engine.fusion.runs import SHARED, SearchCost
+from hearsay_engine.fusion.runs import FULL_WINDOW_S, SHARED, SearchCost
 
 EVER_FLAGGED = 0.01  # The most of real calls, clean or over the phone, that may be flagged at any look.
 CALL_WINDOWS = 171  # Ten minutes of speech.
-_WINDOW_S = 3.5
 _CALLS, _FIRST_WINDOWS = 4000, 17
 _DECAYS, _FORESIGHTS = (0.0, 0.25, 0.5, 1.0), (1.25, 1.5, 2.0, 3.0, 4.0, 8.0)
 _LEAST_HEIGHT, _LEAST_ROWS = 0.3, 30
@@ -72,7 +71,7 @@ class _Runs:
         self._shape, self._channels, found = calls.shape, channels, []
         totals = np.pad(calls.cumsum(axis=1), ((0, 0), (1, 0)))
         for size in range(1, calls.shape[1] + 1):
-            gain = SearchCost(0, 0, shared=SHARED).gain(size * _WINDOW_S, size)
+            gain = SearchCost(0, 0, shared=SHARED).gain(size * FULL_WINDOW_S, size)
             excess = (totals[:, size:] - totals[:, :-size]) / size * gain - flag
             call, start = np.nonzero(excess > 0)
             found.append((call, start + size, np.full(len(call), size), excess[call, start]))

@@ -16,6 +16,7 @@ from hearsay_engine.fitting.folds import Folds
 from hearsay_engine.fitting.generators import fit_generators
 from hearsay_engine.fitting.measurements import Measurements
 from hearsay_engine.fitting.rows import Row
+from hearsay_engine.fusion.judge import flag_ratio
 from hearsay_engine.labelled.manifest import REAL, SYNTHETIC, TRAINED_ON, Example, for_training, short_hash
 from hearsay_engine.labelled.progress import Track
 from hearsay_engine.models.cards import ANCHORS, CALIBRATION, Model, Models, save_model
@@ -62,7 +63,7 @@ def train(
     classes = {name: detector_class(name) for name in VOTERS}
     voters = {name: staged(name, own.__module__, own.fit, data, bench) for name, own in classes.items()}
     conditions = staged("conditions", calibrate.__name__, calibrate.fit_conditions, data, bench)
-    words = replaced_words.fit(examples, data, bench, calibrate.flag_ratio(rules))
+    words = replaced_words.fit(examples, data, bench, flag_ratio(rules))
     calibration = calibrate.fit_calibration(data, voters, conditions, words, rules, recipe.seed)
 
     common = {
