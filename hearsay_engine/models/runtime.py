@@ -6,6 +6,8 @@ import onnxruntime
 
 from hearsay_engine.errors import ModelError
 
+_CUDA = "CUDAExecutionProvider"
+
 
 def open_session(path: Path, *, device: str = "cpu") -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
@@ -14,10 +16,20 @@ def open_session(path: Path, *, device: str = "cpu") -> onnxruntime.InferenceSes
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # Clip lengths vary, so a plan for one is never reused.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    provider = "CUDAExecutionProvider" if device == "cuda" else "CPUExecutionProvider"
+    provider = _CUDA if device == "cuda" else "CPUExecutionProvider"
     if provider not in onnxruntime.get_available_providers():
         raise ModelError("device is cuda, but onnxruntime has no GPU support. Install onnxruntime-gpu.")
+    if provider == _CUDA:
+        onnxruntime.preload_dlls()  # Finds CUDA and cuDNN where pip put them.
     try:
-        return onnxruntime.InferenceSession(path, options, providers=[provider])
+        session = onnxruntime.InferenceSession(path, options, providers=[provider])
     except Exception as error:  # onnxruntime's errors share no base class.
         raise ModelError(f"Cannot load {path}: {error}") from error
+    # "Available" means only compiled in. If it cannot start, onnxruntime takes the CPU and raises nothing.
+    if provider not in session.get_providers():
+        raise ModelError(
+            "device is cuda, but onnxruntime could not start on a GPU. Check the driver with nvidia-smi, and "
+            "install onnxruntime-gpu[cuda,cudnn]; or set device to cpu."
+        )
+    session.disable_fallback()  # It would do the same after an error in a run.
+    return session
