@@ -13,9 +13,11 @@ import onnx
 import torch
 from onnx import TensorProto, helper, numpy_helper
 
+from hearsay_engine.models.building.graph import LARGEST_WEIGHT
 from hearsay_engine.models.ge2e import BANDS, FRAMES, GRAPH
 
 LAYERS, WIDTH = 3, 256
+RUNTIME = "com.microsoft"
 READ_AT = np.arange(79, FRAMES, 10)  # Its makers read the last frame only. The mean of these is steadier.
 
 
@@ -41,19 +43,32 @@ def main(wheel):
     def weights(array):
         return op("Cast", constant(array.astype(np.float16)), to=TensorProto.FLOAT)
 
+    def whole(matrix):
+        """The weights, their scales and their zero points."""
+        scale = np.abs(matrix).max(axis=2) / LARGEST_WEIGHT
+        rounded = (matrix.transpose(0, 2, 1) / scale).round().astype(np.int8)
+        return constant(rounded), constant(scale), constant(np.zeros(scale.shape, np.int8))
+
     value = "mel"
     for layer in range(LAYERS):
-        given = [
-            weights(np.concatenate([in_onnx_order(tensors[f"lstm.{kind}_l{layer}"]) for kind in kinds])[None])
+        entering, recurring, bias = (
+            np.concatenate([in_onnx_order(tensors[f"lstm.{kind}_l{layer}"]) for kind in kinds])[None]
             for kinds in (["weight_ih"], ["weight_hh"], ["bias_ih", "bias_hh"])
-        ]
-        value = op("Squeeze", op("LSTM", value, *given, hidden_size=WIDTH), constant(np.array([1])))
+        )
+        if layer:
+            (first, *first_scale), (second, *second_scale) = whole(entering), whole(recurring)
+            given = first, second, constant(bias), *[""] * 4, *first_scale, *second_scale
+            value = op("DynamicQuantizeLSTM", value, *given, hidden_size=WIDTH, domain=RUNTIME)
+        else:  # It reads power, whose range is too wide for eight bits.
+            value = op("LSTM", value, *map(weights, (entering, recurring, bias)), hidden_size=WIDTH)
+        value = op("Squeeze", value, constant(np.array([1])))
     value = op("MatMul", op("Gather", value, constant(READ_AT)), weights(tensors["linear.weight"].T))
     value = op("LpNormalization", op("Relu", op("Add", value, weights(tensors["linear.bias"]))))
     mel = helper.make_tensor_value_info("mel", TensorProto.FLOAT, [FRAMES, "phrases", BANDS])
     result = helper.make_tensor_value_info(value, TensorProto.FLOAT, [len(READ_AT), "phrases", WIDTH])
     graph = helper.make_graph(nodes, "ge2e", [mel], [result], constants)
-    onnx.save(helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 20)]), GRAPH)
+    opsets = [helper.make_opsetid("", 20), helper.make_opsetid(RUNTIME, 1)]
+    onnx.save(helper.make_model(graph, ir_version=9, opset_imports=opsets), GRAPH)
 
 
 if __name__ == "__main__":

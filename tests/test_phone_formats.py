@@ -127,3 +127,11 @@ def test_any_damage_to_silk_gives_sound_or_a_cause(data, at, junk, tail):
 def test_a_format_that_cannot_be_read_is_named_with_what_to_do(name, data, advice):
     with pytest.raises(AudioError, match=advice):
         decoded(data, name)
+
+
+def test_mp3_under_a_header_that_says_pcm_is_heard_as_mp3():
+    inside = encoded(SPEECH, Codec("libmp3lame", "mp3", 44_100, 64_000))
+    frames = inside[inside.index(b"\xff\xfb") :]
+    soundfile.write(file := io.BytesIO(), np.frombuffer(frames, "<i2", len(frames) // 2), RATE, format="WAV")
+    _, source = decoded(file.getvalue())
+    assert source.codec == "mp3" and source.decoded_s == pytest.approx(3, abs=0.2)

@@ -23,6 +23,14 @@ def test_the_spectrogram_is_librosas():
     np.testing.assert_allclose(spectrum.stft(SPEECH), expected, atol=1e-5 * np.abs(expected).max())
 
 
+@pytest.mark.parametrize(("length", "taps"), [(97, 97), (4096, 71), (5001, 3)])
+def test_filtering_is_numpys_convolution(length, taps):
+    samples, kernel = SPEECH[:length], np.random.default_rng(0).standard_normal(taps, np.float32)
+    np.testing.assert_allclose(
+        spectrum.filtered(samples, kernel), np.convolve(samples, kernel, "same"), atol=1e-5
+    )
+
+
 @pytest.mark.parametrize(("bands", "length", "top_hz"), [(80, 400, 8000), (40, 512, 7000)])
 def test_the_mel_filters_are_librosas(bands, length, top_hz):
     expected = librosa.filters.mel(sr=RATE, n_fft=length, n_mels=bands, fmax=top_hz).T

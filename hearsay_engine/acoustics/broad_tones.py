@@ -20,14 +20,16 @@ _RATES_HZ = {"frame": tuple(rate for rate in FRAME_RATES_HZ if rate >= 50), "inn
 
 def measure(prepared: Samples, into: Measures) -> None:
     level = np.log(power(stft(prepared, _FRAME, _HOP)) + _FLOOR)
-    mean = np.pad(level.mean(axis=0), _SURROUNDING_BINS // 2, mode="reflect")
-    relief = level.mean(axis=0) - np.median(sliding_window_view(mean, _SURROUNDING_BINS), axis=1)
+    mean = level.mean(axis=0)
+    around = sliding_window_view(np.pad(mean, _SURROUNDING_BINS // 2, mode="reflect"), _SURROUNDING_BINS)
+    relief = mean - np.median(around, axis=1)
     relief *= len(level) ** 0.5
     inside = relief[band(*_BAND_HZ, _FRAME)]
     into.add("broad_tallest", inside.max(), "the tallest lasting peak")
     into.add("broad_relief", np.abs(inside).mean(), "lasting peaks and dips")
+    excess = relief - inside.mean()
     for name, rates_hz in _RATES_HZ.items():
-        at_teeth = [relief[_teeth(rate)] - inside.mean() for rate in rates_hz]
+        at_teeth = [excess[_teeth(rate)] for rate in rates_hz]
         strength = max(teeth.sum() / len(teeth) ** 0.5 for teeth in at_teeth)
         into.add(f"broad_comb_{name}", strength, f"lasting peaks at a decoder's {name} rate")
 

@@ -1,9 +1,12 @@
 """What lossy codecs leave between 3 and 7 kHz: holes in the spectrum, which come and go."""
 
+from functools import cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hearsay_engine.acoustics import Measures
+from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.spectrum import BIN_HZ, band, decibels
 
@@ -23,8 +26,7 @@ def codec_traces(clip: Clip) -> Measures:
     level = decibels(fine[:, :-2] + fine[:, 1:-1] + fine[:, 2:])
     ordered = np.sort(level, axis=1)
     floor, middle, strong = (ordered[:, int(share * level.shape[1])] for share in (0.05, 0.5, 0.9))
-    padded = np.pad(level, ((0, 0), (8, 8)), mode="reflect")
-    relief = level - sliding_window_view(padded, 17, axis=1) @ np.full(17, 1 / 17, np.float32)
+    relief = level - level @ _surroundings(level.shape[1])
 
     for name, holes in (("deep", level < strong[:, None] - DEEP_DB), ("local", relief < -LOCAL_DB)):
         count = holes.sum() + 1
@@ -50,3 +52,10 @@ def codec_traces(clip: Clip) -> Measures:
     into.add("tilt_change_db", np.abs(np.diff(ratio)).mean(), "how fast the tilt changes")
     into.add("high_level_db", long_term[BAND].mean() - long_term.max(), "the level of the high band")
     return into
+
+
+@cache
+def _surroundings(bins: int) -> Samples:
+    """The matrix that averages 17 neighbouring bins."""
+    padded = np.pad(np.eye(bins, dtype=np.float32), ((0, 0), (8, 8)), mode="reflect")
+    return np.asarray(sliding_window_view(padded, 17, axis=1).mean(axis=2))

@@ -53,12 +53,21 @@ def measure(excess: Samples, into: Measures) -> None:
 def _sums(along: Samples, band_hz: Band) -> Samples:
     """For each rate, the sum at its multiples. `along` covers the band in steps of the logarithm."""
     sums = np.zeros(len(_RATES_HZ), np.float32)
+    for rates, multiples in _overlaps(band_hz):
+        sums[rates] += along[multiples]
+    return sums
+
+
+@cache
+def _overlaps(band_hz: Band) -> list[tuple[slice, slice]]:
+    """For each multiple: the rates for which it falls in the band, and where in the band."""
+    found, steps = [], len(_frequencies(band_hz))
     for multiple in range(1, band_hz[1] // RATE_EDGES_HZ[0] + 1):
         shift = round(np.log(band_hz[0] / (multiple * RATE_EDGES_HZ[0])) / _STEP)
-        first, last = max(0, shift), min(len(sums), shift + len(along))
+        first, last = max(0, shift), min(len(_RATES_HZ), shift + steps)
         if first < last:
-            sums[first:last] += along[first - shift : last - shift]
-    return sums
+            found.append((slice(first, last), slice(first - shift, last - shift)))
+    return found
 
 
 @cache

@@ -11,7 +11,7 @@ import numpy as np
 
 from hearsay_engine.acoustics import EMPTY_BAND, Band, Measures, in_band
 from hearsay_engine.audio import RATE, Samples
-from hearsay_engine.audio.spectrum import band, power
+from hearsay_engine.audio.spectrum import band, fourier, power
 
 DELAY_EDGES_MS = (4, 8, 16, 24, 32, 48, 64, 128, 256)
 
@@ -23,11 +23,11 @@ _DELAYS_PER_MS = round(_DELAYS * RATE / _PART_LENGTH / 1000)
 def measure(signal: Samples, bands: Mapping[str, Band], into: Measures) -> None:
     """For each span of delays, the correlation between the parts' ripples: 0 by chance, at most 1."""
     parts = signal[: len(signal) // _PARTS * _PARTS].reshape(_PARTS, -1)
-    magnitude = np.abs(np.fft.rfft(parts, _PART_LENGTH))
+    magnitude = np.abs(fourier(parts, _PART_LENGTH))
     usual = magnitude.var()
     for name, band_hz in bands.items():
         inside = magnitude[:, band(*band_hz, _PART_LENGTH)]
-        by_delay = np.fft.rfft(inside - inside.mean(axis=1, keepdims=True), _DELAYS)
+        by_delay = fourier(inside - inside.mean(axis=1, keepdims=True), _DELAYS)
         own = power(by_delay).sum(axis=0)
         shared = (power(by_delay.sum(axis=0)) - own) / (_PARTS - 1)
         own += EMPTY_BAND * usual * inside.size + 1e-9

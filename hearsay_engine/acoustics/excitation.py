@@ -64,9 +64,10 @@ def _cycles(clip: Clip, into: Measures) -> None:
     # Upright whatever the recording's polarity, so that inverting it changes nothing.
     samples = samples if np.dot(samples * samples, samples) >= 0 else -samples
     jitter, shimmer = [np.zeros(0)], [np.zeros(0)]
+    hz = clip.pitch.hz.tolist()
     edges = np.flatnonzero(np.diff(np.r_[False, clip.pitch.voiced, False]))
-    for first, last in edges.reshape(-1, 2):
-        peaks = _cycle_peaks(samples, clip.pitch.hz, first * HOP, min(last * HOP, len(samples)) - 1)
+    for first, last in edges.reshape(-1, 2).tolist():
+        peaks = _cycle_peaks(samples, hz, first * HOP, min(last * HOP, len(samples)) - 1)
         if len(peaks) >= 4:
             periods, heights = np.diff(peaks), np.abs(samples[peaks]) + 1e-6
             jitter.append(np.abs(np.diff(periods)) / periods[1:])
@@ -78,11 +79,11 @@ def _cycles(clip: Clip, into: Measures) -> None:
         into.add(f"{name}_median", np.median(values) if values.size else 0, f"typical {words}")
 
 
-def _cycle_peaks(samples: Samples, hz: Samples, start: int, end: int) -> list[int]:
+def _cycle_peaks(samples: Samples, hz: list[float], start: int, end: int) -> list[int]:
     peaks: list[int] = []
     low, high = start, start + int(RATE / hz[start // HOP])
     while high < end:
         peaks.append(low + int(samples[low:high].argmax()))
-        period = RATE / float(hz[peaks[-1] // HOP])
+        period = RATE / hz[peaks[-1] // HOP]
         low, high = peaks[-1] + int(0.8 * period), peaks[-1] + int(1.2 * period) + 1
     return peaks

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from hearsay_engine.acoustics import EMPTY_BAND, Band, Measures, comb_search, in_band
 from hearsay_engine.audio import RATE, Samples
-from hearsay_engine.audio.spectrum import band, power
+from hearsay_engine.audio.spectrum import band, fourier, power
 
 # Sample rate over hop, for the vocoders and neural codecs in common use.
 FRAME_RATES_HZ = (
@@ -70,7 +70,7 @@ def measure(signal: Samples, bands: Mapping[str, Band], into: Measures) -> None:
 
 def heights(signal: Samples) -> Samples:
     """Each bin's power over that of the 31 Hz around it: for noise, mean 1 and deviation 1."""
-    energy = power(np.fft.rfft(signal, _LENGTH))
+    energy = power(fourier(signal, _LENGTH))
     total = np.pad(energy, _SURROUNDING_BINS // 2 + 1, mode="reflect").cumsum(dtype=np.float64)
     surrounding = (total[_SURROUNDING_BINS:-1] - total[: -_SURROUNDING_BINS - 1]) / _SURROUNDING_BINS
     return np.asarray(energy / (surrounding.astype(np.float32) + EMPTY_BAND * energy.mean() + 1e-9))

@@ -19,6 +19,8 @@ from hearsay_engine.errors import AudioError
 # Playlists and concat scripts name other files and URLs. With no protocol allowed, and the
 # recording handed over as an open file, FFmpeg can open none of them.
 _NO_PROTOCOLS = {"protocol_whitelist": "none"}
+# FFmpeg looks for other formats inside a WAV's samples, by default for longer than it takes to decode them.
+_SHORT_PROBE = {"max_probe_packets": "4"}
 # Before version 19, PyAV refuses a file whose tags are not UTF-8 unless it is told otherwise.
 _ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _BARE = {"mp3", "aac", "amr", "ac3", "eac3"}  # Their length is a guess from the first bit rate.
@@ -142,7 +144,7 @@ class Demuxed:
 
     def _open(self) -> InputContainer:
         part = self._part
-        options = _NO_PROTOCOLS | part.options
+        options = _NO_PROTOCOLS | (_SHORT_PROBE if part.family == "wav" else {}) | part.options
         try:
             file = self._arriving or part.extent.open(part.prefix)
             opened = av.open(file, "r", format=part.demuxer, container_options=options, **_ANY_TAGS)

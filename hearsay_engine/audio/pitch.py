@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hearsay_engine.audio import RATE, Samples
-from hearsay_engine.audio.spectrum import HOP, frames, power
+from hearsay_engine.audio.spectrum import HOP, fourier, frames, power
 
 LOW_HZ, HIGH_HZ = 60, 400
 VOICED_HZ = (65, 390)  # Estimates at the ends of the search range are misses, not voices.
@@ -27,12 +27,14 @@ class Pitch:
 def track(samples: Samples) -> Pitch:
     shortest, longest = RATE // HIGH_HZ, RATE // LOW_HZ
     framed = frames(samples, _FRAME, HOP * _STRIDE)
-    lags = np.arange(1, longest + 2)
-    correlation = np.fft.irfft(power(np.fft.rfft(framed, _FFT)), _FFT)[:, lags]
-    energy = np.cumsum(np.square(framed), axis=1)
-    overlap = energy[:, _FRAME - 1 - lags] + energy[:, -1:] - energy[:, lags - 1]
-    difference = (overlap - 2 * correlation).clip(min=0) / (_FRAME - lags).astype(np.float32) + 1e-12
-    curve = difference * lags.astype(np.float32) / np.cumsum(difference, axis=1)
+    lags = np.arange(1, longest + 2, dtype=np.float32)
+    spectrum = fourier(framed, _FFT)
+    correlation = np.fft.irfft(power(spectrum).astype(np.complex64))[:, : len(lags) + 1]
+    # A lag leaves that many samples at each end without a partner.
+    unpaired = np.cumsum(np.square(framed[:, : len(lags)]) + np.square(framed[:, : -len(lags) - 1 : -1]), 1)
+    difference = (2 * (correlation[:, :1] - correlation[:, 1:]) - unpaired).clip(min=0) / (_FRAME - lags)
+    difference += 1e-12
+    curve = difference * lags / np.cumsum(difference, axis=1)
 
     before, at, after = (curve[:, shortest - 2 + n : longest - 1 + n] for n in range(3))
     # The first dip that is nearly as deep as the deepest: later ones are its multiples.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.audio.spectrum import filtered
 
 CUTOFF_HZ = 7250  # Above this, a spectrum shows the original sample rate, not the voice.
 TRIM_DB = 35.0
@@ -31,19 +32,20 @@ def prepare(samples: Samples) -> tuple[Samples, int]:
     Also gives the index of the first sample that was kept.
     """
     padded = np.pad(samples - samples.mean(), (0, max(0, MIN_SAMPLES - len(samples))))
-    filtered = np.convolve(padded, _TAPS, mode="same")
-    start, end = _audible(filtered)
-    centred = filtered[start:end] - filtered[start:end].mean()
+    low = filtered(padded, _TAPS)
+    start, end = _audible(low)
+    centred = low[start:end] - low[start:end].mean()
     return np.asarray(centred / max(rms(centred), 1e-20), dtype=np.float32), start
 
 
 def _audible(samples: Samples) -> tuple[int, int]:
     # Sliding sums, not a frame grid: leading silence then cannot shift where the cut falls.
-    total = np.concatenate([[0.0], np.cumsum(np.square(samples, dtype=np.float64))])
+    total = np.zeros(len(samples) + 1)
+    np.cumsum(np.square(samples), dtype=np.float64, out=total[1:])
     energy = total[TRIM_FRAME:] - total[:-TRIM_FRAME]
-    loud = np.flatnonzero(energy >= energy.max() * 10 ** (-TRIM_DB / 10))
-    start, end = loud[0], loud[-1] + TRIM_FRAME
+    loud = energy >= energy.max() * 10 ** (-TRIM_DB / 10)
+    start, end = int(loud.argmax()), len(samples) - int(loud[::-1].argmax())
     if end - start < MIN_SAMPLES:
         start = min(start, len(samples) - MIN_SAMPLES)
         end = start + MIN_SAMPLES
-    return int(start), int(end)
+    return start, end

@@ -13,6 +13,8 @@ from hearsay_engine.audio import RATE, Samples
 HOP = RATE // 100
 FRAME = 512  # 32 ms
 BIN_HZ = np.fft.rfftfreq(FRAME, 1 / RATE)
+_BLOCK = 64
+_DB_PER_E = 10 / math.log(10)
 
 Spectrum = NDArray[np.complexfloating[Any, Any]]
 
@@ -27,9 +29,26 @@ def hann(length: int) -> Samples:
     return np.hanning(length + 1)[:-1].astype(np.float32)
 
 
+def fourier(values: Samples, length: int | None = None, taper: Samples | float = 1) -> Spectrum:
+    """The spectrum along the last axis, of `values` times `taper`, padded with zeros to `length`."""
+    # numpy takes twice as long if it does the padding, or with its default `norm`, which means float64.
+    padded = np.zeros((*values.shape[:-1], length := length or values.shape[-1]), np.float32)
+    np.multiply(values[..., :length], taper * length, out=padded[..., : values.shape[-1]])
+    return np.fft.rfft(padded, norm="forward")
+
+
 def stft(samples: Samples, length: int = FRAME, hop: int = HOP) -> Spectrum:
     """Shaped (frames, bins)."""
-    return np.fft.rfft(frames(samples, length, hop) * hann(length))
+    return fourier(frames(samples, length, hop), taper=hann(length))
+
+
+def filtered(samples: Samples, taps: Samples) -> Samples:
+    """`np.convolve(samples, taps, "same")` for an odd number of taps, as one quick matrix product."""
+    reach = len(taps) // 2
+    padded = np.pad(samples, (reach, reach + -len(samples) % _BLOCK))
+    blocks = np.ascontiguousarray(sliding_window_view(padded, _BLOCK + 2 * reach)[::_BLOCK])
+    shifted = sliding_window_view(np.pad(taps, _BLOCK - 1), _BLOCK)[::-1]
+    return np.asarray(blocks @ np.ascontiguousarray(shifted)).ravel()[: len(samples)]
 
 
 def power(spectrum: Spectrum) -> Samples:
@@ -37,7 +56,7 @@ def power(spectrum: Spectrum) -> Samples:
 
 
 def decibels(energy: Samples) -> Samples:
-    return np.asarray(10 * np.log10(energy.clip(min=1e-12)))
+    return np.asarray(_DB_PER_E * np.log(np.maximum(energy, 1e-12)))  # Four times as quick as log10.
 
 
 def band(low_hz: float, high_hz: float, length: int = FRAME) -> slice:

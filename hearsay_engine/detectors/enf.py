@@ -7,7 +7,7 @@ import numpy as np
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
-from hearsay_engine.audio.spectrum import decibels, hann, power
+from hearsay_engine.audio.spectrum import decibels, fourier, hann, power
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
 from hearsay_engine.wording import counted, short_of
 
@@ -31,7 +31,7 @@ class Enf(Detector[Samples]):
             return np.zeros((0, len(LINES), 3), np.float32)
         starts = np.linspace(0, len(slow) - size, round((len(slow) - size) / rate) + 1).astype(int)
         frames = slow[starts[:, None] + np.arange(size)] - slow.mean()
-        energy = power(np.fft.rfft(frames * hann(size) / (slow.std() + 1e-20), round(rate / _BIN_HZ)))
+        energy = power(fourier(frames / (slow.std() + 1e-20), round(rate / _BIN_HZ), hann(size)))
         found = np.zeros((len(starts), len(LINES), 3), np.float32)
         found[..., 0] = starts[:, None] / rate
         for index, (mains_hz, harmonic) in enumerate(LINES):

@@ -9,6 +9,7 @@ from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.prepare import rms
 from hearsay_engine.audio.source import Source
+from hearsay_engine.audio.spectrum import filtered
 from hearsay_engine.detectors.contract import NOTICED, Detector, Finding, Heard, by_channel, moment
 from hearsay_engine.wording import counted, listed, short_of
 
@@ -101,9 +102,9 @@ def _click_ratios(samples: Samples) -> Samples:
     whitener = np.r_[1, -np.linalg.solve(correlation[np.abs(lags[:, None] - lags)], correlation[1:])]
     # Predicting each sample from both sides gives a click one sharp, symmetric peak.
     kernel = np.convolve(whitener, whitener[::-1]) / (whitener @ whitener)
-    error = np.abs(np.convolve(samples, kernel.astype(np.float32), mode="same"))
-    peaks = error[: len(error) // _MS * _MS].reshape(-1, _MS).max(axis=1)
+    error = np.abs(filtered(samples, kernel.astype(np.float32)))
+    peaks = error[: len(error) // _MS * _MS].reshape(-1, _MS).T.copy().max(axis=0)  # Long rows are quick.
     padded = np.pad(peaks, _AROUND_MS, constant_values=np.inf)  # The clip's own edges are cuts.
-    sides = sliding_window_view(padded, _AROUND_MS - _GUARD_MS).max(axis=1)
+    sides = sliding_window_view(padded, _AROUND_MS - _GUARD_MS).T.copy().max(axis=0)
     around = np.maximum(sides[: len(peaks)], sides[-len(peaks) :])
     return np.asarray(peaks / np.maximum(around, _QUIET * np.abs(kernel).sum()))

@@ -80,7 +80,7 @@ class Calibration:
 
 
 def _terms(conditions: Floats) -> Floats:
-    return np.pad(conditions, ((0, 0), (1, 0)), constant_values=1)
+    return np.concatenate([np.ones((len(conditions), 1), conditions.dtype), conditions], axis=1)
 
 
 def _non_negative(columns: Floats, labels: Floats, weights: Floats) -> NDArray[np.float32]:

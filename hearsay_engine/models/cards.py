@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,7 +53,7 @@ class Models:
         unwanted += [n for n in (REPLACED_WORDS, GENERATOR) if set(_encoders(cards.get(n, {}))) - running]
         self.cards = {name: card for name, card in cards.items() if name not in unwanted}
 
-    @property
+    @cached_property
     def version(self) -> str:
         """Names this exact set of models; every report carries it."""
         return hashlib.sha256(json.dumps(self.cards, sort_keys=True).encode()).hexdigest()[:12]

@@ -7,7 +7,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.prepare import CUTOFF_HZ
-from hearsay_engine.audio.spectrum import HOP, band, mel_bank, power, stft
+from hearsay_engine.audio.spectrum import HOP, band, fourier, mel_bank, power, stft
 
 FRAME = 400
 WHISPER_RMS = 0.1  # Whisper was trained on audio at its recorded level, not at unit variance.
@@ -38,10 +38,11 @@ def filterbank(prepared: Samples, width: int) -> Samples:
 
 
 def kaldi_power(samples: Samples) -> Samples:
-    frames = sliding_window_view(samples, FRAME)[::HOP]
-    frames = frames - frames.mean(axis=1, keepdims=True)
-    frames -= np.float32(_EMPHASIS) * np.c_[frames[:, :1], frames[:, :-1]]
-    return power(np.fft.rfft(frames * _POVEY, _KALDI_FFT))
+    """Kaldi emphasises each frame's first sample differently, but its window is zero there."""
+    means = sliding_window_view(samples, FRAME)[::HOP].mean(axis=1, keepdims=True)
+    emphasised = samples - _EMPHASIS * np.roll(samples, 1)
+    frames = sliding_window_view(emphasised, FRAME)[::HOP] - (1 - _EMPHASIS) * means
+    return power(fourier(frames, _KALDI_FFT, _POVEY))
 
 
 @cache

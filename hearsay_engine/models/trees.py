@@ -17,11 +17,11 @@ def walk(trees: Mapping[str, NDArray[Any]], features: Samples) -> tuple[float, S
     nodes = trees["roots"]
     score = baseline(trees)
     moved = np.zeros(len(features))
-    while (nodes := nodes[trees["feature"][nodes] >= 0]).size:
+    while (nodes := nodes[trees["feature"].take(nodes) >= 0].astype(np.intp)).size:
         asked = trees["feature"][nodes]
-        left = features[asked] <= trees["threshold"][nodes]
+        left = features.take(asked) <= trees["threshold"][nodes]
         children = np.where(left, trees["left"][nodes], trees["right"][nodes])
-        moved += np.bincount(asked, trees["value"][children] - trees["value"][nodes], len(moved))
+        moved += np.bincount(asked, trees["value"].take(children) - trees["value"][nodes], len(moved))
         nodes = children
     return score + float(moved.sum()), moved.astype(np.float32)
 

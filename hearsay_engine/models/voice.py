@@ -9,11 +9,15 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.audio.spectrum import fourier, hann
 from hearsay_engine.audio.windows import FRAME
 from hearsay_engine.models.runtime import open_session
 
+GRAPH = Path(__file__).with_name("silero") / "silero.onnx"  # `recipes/silero.py` wrote it.
+SPECTRA = 4  # For each frame.
+
 _CONTEXT = 64
-_MODEL = Path(__file__).with_name("silero") / "silero_vad_16k_sequence.onnx"  # From silero-vad 6.3.
+_HOP = FRAME // SPECTRA
 _LEVEL_STEP = RATE // 2
 _LEVELS = 120  # A minute of them sets the gain, so that a pause is not raised to the level of speech.
 _FORGET_S = 60  # Silero's state drifts on long input.
@@ -21,7 +25,7 @@ _FORGET_S = 60  # Silero's state drifts on long input.
 
 class VoiceDetector:
     def __init__(self) -> None:
-        self._session = open_session(_MODEL)
+        self._session = open_session(GRAPH)
 
     def __call__(self, samples: Samples) -> Samples:
         """The probability of voice in each 32 ms, whatever the recording's gain."""
@@ -44,13 +48,19 @@ class _Follower:
         level = np.percentile(np.abs(centred[::8]), 99.9)
         self._levels += [level] * max(1, len(samples) // _LEVEL_STEP)
         loud = max(level, sorted(self._levels)[-2:][0])  # The second loudest, which no one click sets.
-        levelled = (centred * (0.5 / max(loud, 1e-20))).clip(-1, 1).astype(np.float32)
+        levelled = (centred * (0.5 / max(loud, 1e-20))).clip(-1, 1).astype(np.float32, copy=False)
         padded = np.concatenate([self._context, levelled, np.zeros(-len(samples) % FRAME, np.float32)])
         if not self._age:
             self._state = dict.fromkeys("hc", np.zeros((1, 1, 128), np.float32))
-        frames = sliding_window_view(padded, _CONTEXT + FRAME)[::FRAME].copy()
-        voice, *state = self._session.run(["speech_probs", "hn", "cn"], {"input": frames, **self._state})
+        voice, *state = self._session.run(None, {"spectra": _spectra(padded), **self._state})
         self._state, self._context = dict(zip("hc", state, strict=True)), padded[-_CONTEXT:]
         # It starts afresh only in a pause, where that costs no speech.
         self._age = 0 if self._age > _FORGET_S * RATE and voice.max() < 0.5 else self._age + len(samples)
         return np.asarray(voice).reshape(-1)
+
+
+def _spectra(samples: Samples) -> Samples:
+    frames = sliding_window_view(samples, _CONTEXT + FRAME)[::FRAME]
+    mirrored = np.concatenate([frames, frames[:, -2 : -2 - _CONTEXT : -1]], axis=1)
+    parts = sliding_window_view(mirrored, 2 * _HOP, axis=1)[:, ::_HOP]
+    return np.abs(fourier(parts, taper=hann(2 * _HOP))).reshape(len(frames), -1)
