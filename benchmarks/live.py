@@ -12,16 +12,14 @@ the sound written by the time it is in the store, less the sound that it had tak
 """
 
 import argparse
-import tempfile
 import time
 from contextlib import ExitStack
 from itertools import cycle, islice
-from pathlib import Path
 
 import numpy as np
 import psutil
 
-from benchmarks.measuring import resident_mb
+from benchmarks.measuring import default_site, resident_mb
 from benchmarks.recordings import endless, examples_of, take
 from hearsay_engine import Engine
 from hearsay_engine.audio.clip import Span
@@ -34,7 +32,6 @@ from hearsay_engine.labelled.metrics import binomial_interval
 from hearsay_engine.registry import VOTERS
 from hearsay_engine.training.live_cost import CALL_WINDOWS
 from tests.callers import PIECE_S, Caller
-from tests.daemons import Site
 from tests.sounds import encoded, real_speech
 
 SYNTHETIC_S, REAL_S = 20, 15
@@ -109,8 +106,7 @@ def flags(options):
 def load(options):
     count, random = options.calls or 20, np.random.default_rng(0)
     speech, lags, seen = real_speech(30)[::2], [], {}
-    with tempfile.TemporaryDirectory() as root, Site(Path(root)) as site:
-        site.config.write_text("{inboxes: [inbox], state_dir: state}")
+    with default_site() as site:
         site.start()
         with ExitStack() as stack, site.store() as store:
             callers, started, problems, behind_s = {}, time.monotonic(), set(), 0

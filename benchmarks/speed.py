@@ -1,151 +1,149 @@
-"""Speed and memory through every interface, with all default detectors on.
+"""Scoring's speed and memory, at the default settings, with start-up included.
 
-    python -m benchmarks.speed MANIFEST [files cold long call latency soak]
+    python -m benchmarks.speed MANIFEST [files routes long call cold latency soak] [--inputs FOLDER]
 
-The recordings are built from the manifest's holdout. `soak` runs only when named.
+The recordings are built from the manifest's holdout. `soak` runs only when named. Memory is the peak of all
+of Hearsay's processes together: RSS counts a page in each process that maps it, and PSS counts it once.
 """
 
-import argparse
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
+from collections import Counter
 from functools import cache, partial
-from pathlib import Path
 
-import numpy as np
 import psutil
 
-from benchmarks.measuring import PeakMemory, Terminal, resident_mb, timed
-from benchmarks.recordings import endless, examples_of, take
+from benchmarks.inputs import CLIP_S, MP3, files_in, inputs_for, parser_for
+from benchmarks.measuring import (
+    PeakMemory,
+    Terminal,
+    default_site,
+    machine,
+    resident_mb,
+    timed,
+    wait_for_runs,
+)
 from hearsay_engine import Engine
 from hearsay_engine.audio import RATE
-from hearsay_engine.audio.codecs import Codec
 from hearsay_engine.audio.decode import decode_mono
-from hearsay_engine.grouping import grouped
-from tests.daemons import Site, hearsay, until
-from tests.sounds import SYNTHETIC, mux, save
+from hearsay_engine.wording import counted
+from tests.daemons import hearsay
+from tests.sounds import SYNTHETIC, save
 
-FILES, SOAK = 400, 10_000
-MP3 = Codec("libmp3lame", "mp3", 44_100, 64_000)
+FULL = {"files": 400, "long_s": 3600, "repeats": 5, "soak": 10_000}
+TINY = {"files": 8, "long_s": 40, "repeats": 1, "soak": 10}
 
 
 @cache
-def baseline_s():
-    seconds = float(subprocess.check_output([sys.executable, "-m", "benchmarks.baseline"]))
-    print(f"baseline: {seconds:.2f} s a clip")
-    return seconds
+def baselines_s():
+    command, found = [sys.executable, "-m", "benchmarks.baseline"], {}
+    for kind in ("fp32", "int8"):
+        found[kind] = float(subprocess.check_output([*command, kind]))
+        print(f"baseline, {kind}: {found[kind]:.2f} s a clip", flush=True)
+    return found.values()
 
 
-def speech(audio, label="real"):
-    return endless(audio[label], np.random.default_rng(0))
-
-
-def recorded(site):
-    return site.sql("SELECT count(*) FROM runs")[0][0]
-
-
-def files(site, audio):
-    clips = (decode_mono(example.path) for example in audio["real"] + audio["synthetic"])
-    for number, clip in zip(range(FILES), (c for c in clips if len(c) >= 4 * RATE), strict=False):
-        save(site.root / "batch" / f"{number}.wav", clip)
-
-    def rate(seconds):
-        return f"{seconds:.1f} s, {baseline_s() * FILES / seconds:.1f} times the baseline"
-
-    yield f"score, start-up included: {rate(timed(partial(site.run, 'score', site.root / 'batch')))}"
+def _by_score_and_daemon(site, paths, folder, rate):
+    """`folder` holds the files at `paths`, or is the one file."""
+    with PeakMemory() as peak:
+        seconds = timed(partial(site.run, "score", folder))
+    yield f"score: {seconds:.1f} s, {rate(seconds)}; {peak}"
 
     def through_daemon():
         site.start()
-        shutil.copytree(site.root / "batch", site.inbox / "batch")
-        while recorded(site) < FILES:
-            time.sleep(0.2)
+        for path in paths:
+            shutil.copy(path, site.inbox)
+        wait_for_runs(site, len(paths))
 
     with PeakMemory() as peak:
         seconds = timed(through_daemon)
-    yield f"daemon, start-up included: {rate(seconds)}; peak {peak.mb:.0f} MB"
-    yield f"list, {FILES} files: {timed(partial(site.run, 'list'), 5):.2f} s"
-    engine, some = Engine(), iter(sorted((site.root / "batch").iterdir()))
-    yield f"library, one core: {timed(lambda: engine.score(next(some)), 40) * 1000:.0f} ms a file"
+    verdicts = dict(Counter(entry.verdict for entry in site.rows()))
+    workers = counted(len(site.workers), "worker")
+    yield f"daemon: {seconds:.1f} s, {rate(seconds)}; {peak} with {workers}; {verdicts}"
+    site.stop()
 
 
-def cold(site, audio):
-    clip = take(speech(audio), 4)
-    kinds = {"WAV": save(site.root / "a.wav", clip), "MP3": save(site.root / "a.mp3", clip, MP3)}
-    kinds["MP4 video"] = mux(site.root / "a.mp4", "mp4", "mpeg4", "aac", clip)
-    for kind, file in kinds.items():
-        seconds = timed(partial(site.run, "score", file), 3)
-        yield f"one {kind} file: {seconds:.2f} s, {seconds / baseline_s():.2f} baseline clips"
-    yield f"--help: {timed(partial(hearsay, '--help'), 5):.2f} s"
+def _short(site, folder):
+    paths = files_in(folder)
+
+    def rate(seconds):
+        usual, harder = (clip_s * len(paths) / seconds for clip_s in baselines_s())
+        return f"{usual:.1f} times the baseline, {harder:.1f} times the int8 one"
+
+    yield from _by_score_and_daemon(site, paths, folder, rate)
+    engine, some = Engine(), paths[:40]
+    seconds = timed(lambda: [engine.score(path, threads=1) for path in some]) / len(some)
+    yield f"library, on one core and once loaded: {seconds * 1000:.0f} ms a file"
 
 
-def _score_long(site, file, minutes):
-    with PeakMemory() as peak:
-        printed = []
-        seconds = timed(lambda: printed.extend(site.run("score", file).stdout.split()[1:3]))
-    rate = f"{minutes * 60 / seconds:.0f} times real time"
-    return f"{' '.join(printed)}; {seconds:.1f} s, {rate}; peak {peak.mb:.0f} MB"
+def files(site, inputs, size):
+    """Nine in ten are real."""
+    return _short(site, inputs.clips(size["files"], 0.1))
 
 
-def long(site, audio):
-    hour = take(speech(audio), 3600)
-    for minutes, kind, codec in ((6, "WAV", None), (6, "MP3", MP3), (60, "WAV", None)):
-        file = save(site.root / "long", hour[: minutes * 60 * RATE], *filter(None, [codec]))
-        yield f"{minutes} minutes, {kind}: {_score_long(site, file, minutes)}"
+def routes(site, inputs, size):
+    """Half are synthetic, and each has been through one of the seven routes."""
+    return _short(site, inputs.clips(size["files"], 0.5, routed=True))
 
 
-def call(site, audio):
-    """An hour in which two parties take 20 s turns; the right one is synthetic from 37:00 to 38:00."""
-    real, turn = speech(audio), 20 * RATE
-    planes = np.random.default_rng(0).standard_normal((2, 3600 * RATE), np.float32) * 1e-4
-    for number in range(180):
-        planes[number % 2, number * turn : (number + 1) * turn] += take(real, 20)
-    commonest = max(grouped(audio["synthetic"], lambda example: example.source).values(), key=len)
-    planes[1, 2220 * RATE : 2280 * RATE] = take(endless(commonest, np.random.default_rng(0)), 60)
-    save(site.inbox / "call.wav", planes)
-    with PeakMemory() as peak:
-        seconds = timed(lambda: (site.start(), until(lambda: time.sleep(0.3) or recorded(site), 900)))
-    yield f"daemon: {seconds:.0f} s; peak {peak.mb:.0f} MB. {site.report('call.wav').summary}"
-    yield f"HTML report: {timed(partial(site.run, 'report', 'call.wav', '-o', site.root / 'r.html')):.1f} s"
+def _long(site, file, length_s):
+    return _by_score_and_daemon(site, [file], file, lambda s: f"{length_s / s:.0f} times real time")
 
 
-def latency(site, audio):
+def long(site, inputs, size):
+    return _long(site, inputs.speech(size["long_s"], MP3), size["long_s"])
+
+
+def call(site, inputs, size):
+    yield from _long(site, file := inputs.call(size["long_s"]), size["long_s"])
+    yield site.report(file.name).summary
+    page = partial(site.run, "report", file.name, "--words", "none", "-o", site.root / "page.html")
+    yield f"its HTML report: {timed(page):.1f} s"
+
+
+def cold(site, inputs, size):
+    for file in (inputs.speech(CLIP_S), inputs.speech(CLIP_S, MP3), inputs.video(CLIP_S)):
+        seconds = timed(partial(site.run, "score", file), size["repeats"])
+        usual, harder = (seconds / clip_s for clip_s in baselines_s())
+        yield f"one {file.suffix} file: {seconds:.2f} s, {usual:.2f} baseline clips, {harder:.2f} int8 ones"
+    yield f"--help: {timed(partial(hearsay, '--help'), size['repeats']):.2f} s"
+
+
+def latency(site, _, size):
     site.start()
     terminal, times = Terminal(site), []
-    for number in range(7):
+    for number in range(size["repeats"]):
         terminal.drain(1.5)
-        save(site.inbox / f"{number}.wav", SYNTHETIC[number * RATE // 2 :][: 4 * RATE])
+        save(site.inbox / f"{number}.wav", SYNTHETIC[number * RATE // 2 :][: CLIP_S * RATE])
         times.append(timed(partial(terminal.wait_for, f"To review {number + 1} ")))
     terminal.close()
     yield f"closed to on screen: median {statistics.median(times):.2f} s, worst {max(times):.2f} s"
 
 
-def soak(site, audio):
-    source = take(speech(audio), 600)
+def soak(site, inputs, size):
+    source, tenth = decode_mono(inputs.speech(600)), size["soak"] // 10
     site.start()
-    for batch in range(1, 11):
-        for number in range((batch - 1) * SOAK // 10, batch * SOAK // 10):
+    for done in range(0, size["soak"], tenth):
+        for number in range(done, done + tenth):
             save(site.inbox / f"{number}.wav", source[900 * number :][: int(0.9 * RATE) + number % 5000])
-        while recorded(site) < batch * SOAK // 10:
-            time.sleep(0.5)
+        wait_for_runs(site, done + tenth)
+        time.sleep(0.5)
         daemon, workers = resident_mb([psutil.Process(site.process.pid)]), resident_mb(site.workers)
-        yield f"{recorded(site):,} files: daemon {daemon:.0f} MB, workers {workers:.0f} MB"
+        yield f"{done + tenth:,} files: daemon {daemon:.0f} MB, workers {workers:.0f} MB RSS"
 
 
 def main():
-    parts = {part.__name__: part for part in (files, cold, long, call, latency, soak)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("manifest")
-    parser.add_argument("parts", nargs="*", default=list(parts)[:-1])
-    options = parser.parse_args()
-    audio = grouped(examples_of(options.manifest), lambda example: example.label)
-    for name in options.parts:
-        with tempfile.TemporaryDirectory() as root, Site(Path(root)) as site:
-            site.config.write_text("{inboxes: [inbox], state_dir: state}")
-            for line in parts[name](site, audio):
-                print(f"{name}: {line}", flush=True)
+    parts = {part.__name__: part for part in (files, routes, long, call, cold, latency, soak)}
+    options = parser_for(__doc__, list(parts)[:-1]).parse_args()
+    print(machine(), flush=True)
+    with inputs_for(options) as inputs:
+        for name in options.parts:
+            with default_site() as site:
+                for line in parts[name](site, inputs, TINY if options.tiny else FULL):
+                    print(f"{name}: {line}", flush=True)
 
 
 if __name__ == "__main__":

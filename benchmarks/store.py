@@ -10,15 +10,12 @@ import argparse
 import os
 import resource
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
 
-from benchmarks.measuring import Terminal, resident_mb
+from benchmarks.measuring import Terminal, default_site, resident_mb
 from hearsay_engine.store.records import signature
-from tests.daemons import Site
 from tests.sounds import REAL, SYNTHETIC, distinct
 
 ROWS = """
@@ -67,13 +64,8 @@ def command_s(site, *arguments):
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
 
-def crowd(site, options):
-    """Every row has a run of its own, with a copy of one real report."""
-    distinct(site.inbox / "first.wav", 0, length_s=4)
-    site.start()
-    site.scored(1)
-    site.stop()
-    rows = options.rows
+def fill(site, rows):
+    """Of a store with one file. Every row gets a run of its own, with a copy of that file's report."""
     with site.store() as store:
         store.db.run("PRAGMA cache_size = -500000")
         with store.db.transaction():
@@ -81,6 +73,14 @@ def crowd(site, options):
             store.db.run(ROWS, rows)
             for sql in FILL:
                 store.db.run(sql)
+
+
+def crowd(site, options):
+    distinct(site.inbox / "first.wav", 0, length_s=4)
+    site.start()
+    site.scored(1)
+    site.stop()
+    fill(site, rows := options.rows)
     yield f"{rows:,} rows: {(site.state / 'hearsay.db').stat().st_size / 1e9:.2f} GB"
     site.start()
     yield from _dashboard(site, rows)
@@ -151,8 +151,7 @@ def main():
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--idle-files", type=int, default=100_000)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as root, Site(Path(root)) as site:
-        site.config.write_text("{inboxes: [inbox], state_dir: state}")
+    with default_site() as site:
         for line in {"size": size, "crowd": crowd}[options.part](site, options):
             print(line, flush=True)
 
