@@ -26,7 +26,7 @@ CONVERSATION = {
 }
 
 
-def add(state, name, verdict, score, metadata=None, arrived=None, **fields):
+def add(state, name, verdict, score, metadata=None, arrived=None, file=None, **fields):
     """So that screens do not change with the model or the clock."""
     results = [
         DetectorResult("container", "routing", "ok", 0.5, 'Tagged as written by "[red]x".', {"channels": 2}),
@@ -34,7 +34,8 @@ def add(state, name, verdict, score, metadata=None, arrived=None, **fields):
     ]
     segments = [Segment(0, 20, 0, 0.1), Segment(30, 40, 1, score)]
     log = ["A step.", f"A sentence on {name}."]
-    path, sha256 = f"/inbox/{name}", hashlib.sha256(name.encode()).hexdigest()
+    path = str(file or f"/inbox/{name}")
+    sha256 = hashlib.sha256(file.read_bytes() if file else name.encode()).hexdigest()
     report = Report(path, sha256, 60, verdict, score, score > 0.8, "model", results, segments, log)
     report = replace(report, stretches=[Stretch(30, 40, 1, None, score)] if score > 0.5 else [])
     report = replace(report, **fields)

@@ -11,9 +11,11 @@ from playwright.sync_api import sync_playwright
 from hearsay_engine.acoustics.folded_comb import TEETH, folded_comb
 from hearsay_engine.audio import RATE
 from hearsay_engine.report import DetectorResult, Generator, Speaker, Stretch
+from hearsay_engine.settings.config import load_config
 from hearsay_engine.store.store import Store
 from hearsay_engine.words.transcript import Transcript, Word
 from hearsay_tui.case import Case, Fresh
+from hearsay_tui.decoder import Decoder
 from hearsay_tui.page import media
 from hearsay_tui.page.writing import Page
 from tests.daemons import hearsay
@@ -129,12 +131,13 @@ def test_everyones_text_stays_text_and_the_public_page_holds_none_of_it(visit, t
         case = Case.load(store, store.entries([1])[0])
         head = store.audit.head()
     words = Transcript("whisper", [Word(31, 32, 1, HOSTILE)])
-    tab = visit(Page(case, words).write(tmp_path / "own.html"))
+    lost = Decoder(load_config().limits).media(case.playable, sound=True)
+    tab = visit(Page(case, words, lost).write(tmp_path / "own.html"))
     assert tab.locator("#injected").count() == 0
     assert "speaker 3 (caller), first heard at 0:30" in tab.inner_text(".answers")
     assert tab.text_content("body").count(secret) >= 8
     assert tab.locator("button:enabled").count() == 0  # Its file is gone.
-    public = Page(case, words, public=True).write(tmp_path / "public.html")
+    public = Page(case, words, lost, public=True).write(tmp_path / "public.html")
     assert "s3cret" not in public.read_text()
     assert "/inbox" not in public.read_text()
     assert "watchlist" not in public.read_text()
@@ -155,7 +158,9 @@ def test_a_long_recording_carries_only_its_stretches_and_a_comb_is_drawn(
         detectors=[comb],
         generator=Generator("Acme", 0.8),
     )
-    tab = visit(Page(Fresh(report, ""), None).write(tmp_path / "page.html"))
+    tab = visit(
+        Page(Fresh(report, ""), None, media.Media.of(report, sound=True)).write(tmp_path / "page.html")
+    )
     assert (tab.locator("audio").count(), tab.locator("figure svg").count()) == (2, 2)
     for part in ("steady tones every 75 Hz", "The only voice", "Most like Acme, with 80% confidence"):
         assert part in tab.inner_text("body")

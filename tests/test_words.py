@@ -20,11 +20,11 @@ from hearsay_engine.store.store import Store
 from hearsay_engine.store.transcripts import Words
 from hearsay_engine.words import installing
 from hearsay_engine.words.transcribing import pieces_of, transcribe
-from hearsay_engine.words.transcript import Transcript, Word, lines_of
+from hearsay_engine.words.transcript import Transcript, Word, lines_of, text_of
 from hearsay_tui.cli import app
 from tests.daemons import hearsay, until
 from tests.rows import add
-from tests.sounds import REAL_FILE, SYNTHETIC_FILE, music, save, silence
+from tests.sounds import REAL_FILE, SYNTHETIC, SYNTHETIC_FILE, music, save, seconds, silence
 
 TINY = {"model": "openai/whisper-tiny", "language": "en"}
 
@@ -118,6 +118,20 @@ def test_a_stored_transcript_is_searched_and_exported_as_text(tmp_path):
     assert table.index("Suspect words") < table.index("=Move it, Émile\\x1b[2J") < table.index("Hello.")
     rows = hearsay("words", "call.wav", "--state", tmp_path, "--format", "tsv").stdout.splitlines()
     assert rows[2] == "/inbox/call.wav\t31\t34\t1\t\t0.9\ttrue\t'=Move it, Émile\\x1b[2J"
+
+
+def test_again_replaces_a_stored_transcript(site):
+    site.configure(words=TINY)
+    file = save(site.inbox / "call.wav", seconds(SYNTHETIC, 0, 4))
+    add(site.state, file.name, "real", 0.1, file=file, segments=[Segment(0, 4, 0, 0.1)])
+    with site.store() as store:
+        recording_id = store.find(file.name).recording_id
+        store.transcripts.keep(recording_id, Transcript("whisper", [Word(1, 2, 0, " Misheard.")]))
+        printed = site.run("words", file.name, "--again").stdout
+        stored = text_of(store.transcripts.of(recording_id).transcript.words)
+    for text in (printed, stored):
+        assert "your bank" in text
+        assert "Misheard" not in text
 
 
 def test_without_the_extra_words_says_how_to_get_it_and_the_page_is_still_written(

@@ -41,6 +41,7 @@ def report(
     config: options.ConfigFile = None,
 ) -> None:
     """Write one file's report as a self-contained HTML page. It need not be in a store."""
+    from hearsay_tui.decoder import Decoder
     from hearsay_tui.page.writing import Page
     from hearsay_tui.scribe import Scribe
 
@@ -59,4 +60,5 @@ def report(
                         no_words = "Hearsay was installed without its `words` extra, or without its model."
             if transcript and words is Extent.SUSPECT:
                 transcript = transcript.within(subject.report.stretches)
-            print(Page(subject, transcript, no_words, public, sound=not no_audio).write(out), flush=True)
+            media = Decoder(settings.limits).media(subject.playable, sound=not no_audio)
+            print(Page(subject, transcript, media, no_words, public).write(out), flush=True)

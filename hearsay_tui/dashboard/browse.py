@@ -18,6 +18,7 @@ from textual.timer import Timer
 from textual.widgets import Footer, Input, Static
 
 from hearsay_engine.errors import ServiceError
+from hearsay_engine.settings.config import Config
 from hearsay_engine.store.records import Order, Query
 from hearsay_engine.store.store import Store
 from hearsay_engine.wording import listed, plain
@@ -27,6 +28,7 @@ from hearsay_tui.dashboard.feed import Feed, Listing, Pulse, Totals
 from hearsay_tui.dashboard.file_list import FileList
 from hearsay_tui.dashboard.status import StatusLine
 from hearsay_tui.dashboard.tabs import ALL, TABS, WORK_LIST, TabRow
+from hearsay_tui.decoder import Decoder
 
 _DETAIL_DELAY_S = 0.05  # A held key moves the cursor without laying out every file on the way.
 _STARTING_S = 2.0
@@ -35,10 +37,10 @@ _STARTING_S = 2.0
 class Browse(Screen[None]):
     AUTO_FOCUS = "FileList"
 
-    def __init__(self, store: Store, asked_inboxes: Sequence[Path], fields: Sequence[str]) -> None:
+    def __init__(self, store: Store, asked_inboxes: Sequence[Path], config: Config) -> None:
         super().__init__()
         self.store, self._asked_inboxes = store, set(map(os.path.realpath, asked_inboxes))
-        self.files, self.detail = FileList(store, fields), Detail()
+        self.files, self.detail = FileList(store, config.metadata.columns), Detail(Decoder(config.limits))
         self.pulse = Pulse(None, "")
         self._tabs, self._status, self._empty = TabRow(), StatusLine(), Static(id="empty")
         self._filter = Input(

@@ -12,14 +12,15 @@ from hearsay_tui import evidence, transcript
 from hearsay_tui.brief import Brief
 from hearsay_tui.case import Case
 from hearsay_tui.dashboard.timeline import Timeline
+from hearsay_tui.decoder import Decoder
 from hearsay_tui.evidence import Depth
 
 
 class Detail(VerticalScroll):
-    def __init__(self) -> None:
+    def __init__(self, decoder: Decoder) -> None:
         super().__init__()
         self.case: Case | None = None
-        self.timeline = Timeline()
+        self.timeline = Timeline(decoder)
         self._headline, self._body = Static(id="headline"), Static()
         self._depth, self.showing_words = Depth.BRIEF, False
 

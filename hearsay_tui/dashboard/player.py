@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hearsay_engine.errors import AudioError
 from hearsay_engine.report import Report, Stretch
+from hearsay_tui.decoder import Decoder
 
 _PLAYERS = (
     ["pw-play"],
@@ -21,14 +22,13 @@ _PLAYERS = (
 class Player:
     """One playing. The player is only ever given a plain WAV file that we wrote."""
 
-    def __init__(self) -> None:
+    def __init__(self, decoder: Decoder) -> None:
+        self._decoder = decoder
         self._process: subprocess.Popen[bytes] | None = None
         self._stopped = False
 
     def play(self, report: Report, stretch: Stretch | None) -> None:
         """Blocks until the end. Raises `AudioError` to say why it cannot play."""
-        from hearsay_engine.audio.overview import write_excerpt
-
         if "SSH_CONNECTION" in os.environ and "PULSE_SERVER" not in os.environ:
             raise AudioError("Over SSH the sound would come out of the server. y copies the path.")
         players = [command for command in _PLAYERS if shutil.which(command[0])]
@@ -36,10 +36,13 @@ class Player:
             raise AudioError(f"No audio player was found ({', '.join(name for name, *_ in _PLAYERS)}).")
         with tempfile.TemporaryDirectory() as folder:
             sound = Path(folder) / "excerpt.wav"
-            if stretch:
-                write_excerpt(report, stretch.start_s, stretch.end_s, stretch.channel, sound)
-            else:
-                write_excerpt(report, 0, report.duration_s or 0, None, sound)
+            try:
+                self._decoder.write_excerpt(report, stretch, sound)
+            except AudioError:
+                if not self._stopped:
+                    raise
+            finally:
+                self._decoder.kill()
             for command in players:  # An installed player may have no sound server to talk to.
                 if self._stopped:
                     return
@@ -56,5 +59,6 @@ class Player:
 
     def stop(self) -> None:
         self._stopped = True
+        self._decoder.kill()
         if self._process:
             self._process.terminate()

@@ -15,6 +15,7 @@ from hearsay_engine.report import Report, Stretch
 from hearsay_engine.wording import clock, on_channel
 from hearsay_tui import look
 from hearsay_tui.dashboard.lanes import Lane, lanes_of, touched
+from hearsay_tui.decoder import Decoder
 from hearsay_tui.layout import shortened
 
 ROWS = 4
@@ -23,8 +24,9 @@ _LINGER_S = 0.15  # Files that the cursor only passes over are not decoded.
 
 
 class Timeline(Widget):
-    def __init__(self) -> None:
+    def __init__(self, decoder: Decoder) -> None:
         super().__init__(classes="-empty")
+        self._decoder = decoder
         self._report: Report | None = None
         self._stretches: list[Stretch] = []
         self._index: int | None = None
@@ -59,6 +61,9 @@ class Timeline(Widget):
         self._index = choices[(choices.index(self._index) + way) % len(choices)]
         self.refresh()
         return bool(self._stretches)
+
+    def on_unmount(self) -> None:
+        self._decoder.kill()
 
     def on_resize(self) -> None:
         report, columns = self._report, self.size.width - self._margin
@@ -102,11 +107,8 @@ class Timeline(Widget):
         time.sleep(_LINGER_S)
         if worker.is_cancelled:
             return
-        from hearsay_engine.audio.overview import spectrogram
-
         try:
-            bands = ROWS if no_colour else 2 * ROWS
-            levels = spectrogram(report, columns, bands, lambda: worker.is_cancelled).tolist()
+            levels = self._decoder.spectrogram(report, columns, ROWS if no_colour else 2 * ROWS)
             picture = _painted(levels, margin, no_colour)
         except AudioError as error:
             picture = Text(f"\nNo spectrogram. {error}" + "\n" * (ROWS - 1), "dim")

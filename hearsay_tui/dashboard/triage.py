@@ -25,6 +25,7 @@ from hearsay_tui.dashboard.picker import DetectorPicker
 from hearsay_tui.dashboard.player import Player
 from hearsay_tui.dashboard.prompt import Prompt
 from hearsay_tui.dashboard.tabs import TABS
+from hearsay_tui.decoder import Decoder
 from hearsay_tui.evidence import Depth
 
 
@@ -37,7 +38,7 @@ class Triage(Browse):
     def __init__(
         self, store: Store, asked_inboxes: Sequence[Path], config: Config, config_file: Path | None
     ) -> None:
-        super().__init__(store, asked_inboxes, config.metadata.columns)
+        super().__init__(store, asked_inboxes, config)
         self._config, self._config_file = config, config_file
         self._undo: list[list[int]] = []  # The events of each of this operator's own changes.
         self._player: Player | None = None
@@ -147,7 +148,7 @@ class Triage(Browse):
         if self._player:
             self._player.stop()
         elif case := self.current_case():
-            self._player = Player()
+            self._player = Player(Decoder(self._config.limits))
             self._play(self._player, case.playable, self.detail.timeline.chosen)
 
     @work(thread=True)
@@ -167,7 +168,8 @@ class Triage(Browse):
             else ""
         )
         try:
-            self.say(f"Wrote {Page(case, case.words.transcript, public=public).write()}{wordless}")
+            media = Decoder(self._config.limits).media(case.playable, sound=True)
+            self.say(f"Wrote {Page(case, case.words.transcript, media, public=public).write()}{wordless}")
         except OSError as error:
             self.say(f"Cannot write the report: {error}", problem=True)
 

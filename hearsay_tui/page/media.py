@@ -1,6 +1,7 @@
 """The sound and the pictures that a page carries."""
 
 import base64
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import av
@@ -11,7 +12,6 @@ from hearsay_engine.audio import RATE, Samples
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.excerpts import Times, as_mp3, parts_of
 from hearsay_engine.audio.overview import spectrogram
-from hearsay_engine.errors import AudioError
 from hearsay_engine.report import Report
 from hearsay_engine.settings.paths import SHIPPED
 from hearsay_engine.words.transcribing import suspect_segments
@@ -53,10 +53,11 @@ class Media:
 
     @classmethod
     def of(cls, report: Report, *, sound: bool) -> "Media":
-        try:
-            return cls(_spectrogram(report), _sounds(report) if sound else [], _comb(report))
-        except AudioError as error:
-            return cls(problem=str(error))
+        """Each is a pass over the file, and FFmpeg lets them share the cores."""
+        with ThreadPoolExecutor() as threads:
+            picture, comb = threads.submit(_spectrogram, report), threads.submit(_comb, report)
+            sounds = _sounds(report) if sound else []
+        return cls(picture.result(), sounds, comb.result())
 
 
 def spans_to_carry(report: Report) -> list[Times]:

@@ -40,9 +40,9 @@ _SUPPORT = {3: "strong", 2: "moderately strong", 1: "moderate", 0.3: "weak"}
 class Page:
     subject: Case | Fresh
     transcript: Transcript | None
+    media: Media
     no_words: str = ""  # Why there is no transcript.
     public: bool = False
-    sound: bool = True
 
     def write(self, target: Path | None = None) -> Path:
         """Without a `target`, it goes in the working folder, named after the file and its hash."""
@@ -60,7 +60,7 @@ class Page:
     def render(self) -> str:
         case = self.subject if isinstance(self.subject, Case) else None
         run, report = case.current if case else None, self.subject.report
-        media = Media.of(self.subject.playable, sound=self.sound)
+        media = self.media
         if self.public:
             report = published(report)
             media = replace(media, problem=media.problem and "The audio could not be read.")
