@@ -202,10 +202,10 @@ def _reading(site, api, name, rows):
         yield row(feature, size, "API", partial(api.get, route))
     with closing(Terminal(site)) as terminal:
         yield row("start, to the list", size, "dashboard", partial(terminal.wait_for, f"call-{rows:07}"))
-        for feature, keys, text in (("search", f"/{name}\r", name), ("similar", "v", "like voice.")):
-            terminal.drain(1)
-            yield row(feature, size, "dashboard", partial(terminal.press, keys, text))
-        terminal.press("\x1b", name)
+        terminal.press("/", "Enter keeps it")
+        yield row("search", size, "dashboard", partial(terminal.press, f"{name[:6]}\r", name))
+        terminal.drain(0.5)
+        yield row("similar", size, "dashboard", partial(terminal.press, "v", "closes"))
 
 
 def evaluation(inputs, sizes):

@@ -104,9 +104,12 @@ class Terminal:
         self.pid = self._process.pid
 
     def wait_for(self, text):
-        seen = b""
+        seen, deadline = b"", time.monotonic() + 60
         while text.encode() not in seen:
-            assert select.select([self._ours], [], [], 120)[0], f"{text} never appeared"
+            ready = (left_s := deadline - time.monotonic()) > 0 and select.select(
+                [self._ours], [], [], left_s
+            )[0]
+            assert ready, f"{text} never appeared"
             seen += os.read(self._ours, 65_536)
 
     def drain(self, quiet_s=0.4):
@@ -119,6 +122,6 @@ class Terminal:
         self.wait_for(text)
 
     def close(self):
-        os.write(self._ours, b"q")
-        self.drain(1)
+        self._process.terminate()
+        self.drain(0.2)
         self._process.wait()
