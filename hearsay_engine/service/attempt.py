@@ -64,6 +64,7 @@ class Attempt:
         self.job, self.setup, self.scorer = job, setup, scorer
         self._source, self._order = order.path, order
         self.progress: float | None = None
+        self.done = False  # It has its report, which may not be recorded yet.
 
     def run(self) -> Outcome:
         if self.job.refusal:

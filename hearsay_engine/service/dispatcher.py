@@ -25,6 +25,7 @@ from hearsay_engine.workers.scorers import open_scorer
 log = logging.getLogger("hearsay")
 
 _AWAY_S = 3600  # Jobs are woken as soon as their share is back.
+_MOST_UNRECORDED = 16  # For each worker. Scoring waits for a store that falls further behind.
 
 
 class Dispatcher:
@@ -75,6 +76,10 @@ class Dispatcher:
         while self.finished_at and self.finished_at[0] < time.monotonic() - 60:
             self.finished_at.popleft()
 
+    def refill(self) -> bool:
+        """Gives jobs to the workers whose reports are not yet recorded. True if there were any of both."""
+        return len(self._busy()) < len(self.running) and self._start_due()
+
     def give_up_lost(self, gone_before: float) -> None:
         """Fail the files that went unscored before that time, and have not turned up elsewhere."""
         if not self._store.jobs.lost(gone_before, self._among):
@@ -100,17 +105,24 @@ class Dispatcher:
         for scorer in self._scorers:
             scorer.close()
 
-    def _start_due(self) -> None:
-        scorer, workers = self._scorers[-1], self.setup.config.workers
-        while len(self.running) < scorer.capacity and time.monotonic() >= self._paused_until:
-            long = sum(attempt.job.long for attempt in self.running.values())
+    def _busy(self) -> list[Attempt]:
+        return [attempt for attempt in self.running.values() if not attempt.done]
+
+    def _start_due(self) -> bool:
+        scorer, workers, started = self._scorers[-1], self.setup.config.workers, False
+        while (
+            len(busy := self._busy()) < scorer.capacity
+            and len(self.running) < _MOST_UNRECORDED * scorer.capacity
+            and time.monotonic() >= self._paused_until
+        ):
+            long = sum(attempt.job.long for attempt in busy)
             room_for_long = long < scorer.capacity - 1
             due = self._store.jobs.due(workers, self.running, long=room_for_long, among=self._among)
             if not due:
-                return
-            job = due[0]
+                break
+            job, started = due[0], True
             # Long recordings share the cores among themselves; short ones soon give theirs back.
-            rivals = long + sum(other.long for other in due) if job.long else len(self.running) + len(due)
+            rivals = long + sum(other.long for other in due) if job.long else len(busy) + len(due)
             threads = -(-workers // min(rivals, scorer.capacity - job.long))
             order = Job(self._source(job), threads=threads, found_at=job.path)
             if calls := self._calls:
@@ -119,6 +131,7 @@ class Dispatcher:
             attempt = Attempt(job, order, self.setup, scorer)
             self.running[job.recording_id] = attempt
             threading.Thread(target=self._run, args=[attempt], daemon=True).start()
+        return started
 
     def _source(self, job: Queued) -> str:
         """A first run reads the file itself, under its own extension, unless `add` lent us a copy."""
@@ -132,6 +145,7 @@ class Dispatcher:
             outcome = attempt.run()
         except Exception as error:  # The job must come back, whatever happened to it.
             outcome = Later(self.setup.config.watch.retry_s, f"Cannot score: {error}.", trouble=True)
+        attempt.done = isinstance(outcome, Done)
         self._recorder.post(partial(self._write, attempt, outcome))
 
     def _write(self, attempt: Attempt, outcome: Outcome) -> Callable[[], None]:

@@ -26,8 +26,13 @@ class Recorder:
         self._posted.put(write)
 
     def wait(self, wait_s: float = TICK_S) -> None:
+        """Until there is something to record."""
+        self.gather(0 if self._unrecorded else wait_s)
+
+    def gather(self, wait_s: float) -> None:
+        """Until something new is posted."""
         with suppress(Empty):
-            self._unrecorded.append(self._posted.get(timeout=0 if self._unrecorded else wait_s))
+            self._unrecorded.append(self._posted.get(timeout=wait_s))
             while True:
                 self._unrecorded.append(self._posted.get_nowait())
 

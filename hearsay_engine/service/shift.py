@@ -77,6 +77,8 @@ class Shift:
         self._recorder.wait(0.02 if self._more_reports else TICK_S)
         try:
             self._check_store()
+            self._keep_workers_fed()
+            self._check_store()
             self._work()
             self._check_store()
         except StoreLostError:
@@ -98,6 +100,14 @@ class Shift:
                 self._recorder.wait()
                 self._recorder.record()
             self.store.report_files.write_some()
+
+    def _keep_workers_fed(self) -> None:
+        """In a flood, a worker gets its next file first, and one commit then takes several outcomes."""
+        deadline = time.monotonic() + TICK_S
+        while not self._store_problem and self.dispatcher.refill():
+            if (left_s := deadline - time.monotonic()) <= 0:
+                return
+            self._recorder.gather(left_s)
 
     def _work(self) -> None:
         self._recorder.record()

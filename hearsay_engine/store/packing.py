@@ -94,13 +94,12 @@ def _fields(layout: str) -> list[str]:
 
 def _encoded(numbers: list[float]) -> list[bytes]:
     """As 32-bit floats, byte by byte, where that keeps every digit; and otherwise as text."""
-    text = compact(numbers).encode()
     with suppress(OverflowError):
         floats = struct.pack(f"<{len(numbers)}f", *numbers)
         planes = [_FLOATS + floats[0::4] + floats[1::4] + floats[2::4], floats[3::4]]
-        if compact(_decoded(b"".join(planes))).encode() == text:
+        if set(map(type, numbers)) <= {float} and _decoded(b"".join(planes)) == numbers:
             return planes
-    return [text]
+    return [compact(numbers).encode()]
 
 
 def _decoded(data: bytes) -> list[float]:

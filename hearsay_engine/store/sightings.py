@@ -106,11 +106,12 @@ class Sightings:
         if (mtime_ns := file.mtime_ns) is None:
             return None
         # Another file system may have rounded the time down, there or here.
-        rounded = ", ".join(str(mtime_ns - mtime_ns % step) for step in _CLOCK_STEPS_NS)
+        rounded = [mtime_ns - mtime_ns % step for step in _CLOCK_STEPS_NS]
+        places = ", ".join(f"?{number}" for number, _ in enumerate(rounded, 7))
         step = next(step for step in _CLOCK_STEPS_NS if not mtime_ns % step)
         rows = self._db.rows(
             f"""SELECT * FROM (
-                    {_WITH_HASH} WHERE sha256 = ?1 AND mtime_ns IN ({rounded})
+                    {_WITH_HASH} WHERE sha256 = ?1 AND mtime_ns IN ({places})
                     UNION ALL {_WITH_HASH} WHERE sha256 = ?1 AND mtime_ns > ?2 AND mtime_ns < ?2 + {step}
                     UNION ALL {_WITH_HASH} WHERE stamp = ?3
                     UNION ALL {_WITH_HASH} WHERE path = ?4 AND mtime_ns IS NULL AND ifnull(sha256, ?1) = ?1)
@@ -118,6 +119,7 @@ class Sightings:
                 ORDER BY sha256 IS NULL, inode IS NOT ?5, gone IS NULL, id LIMIT {_MOST_CANDIDATES}""",
             *(found.sha256, mtime_ns, _stand_in(file, found), os.fsencode(found.path), file.inode),
             os.fsencode(file.path),
+            *rounded,
         )
         for row in rows:
             if row["gone"] or has_left(os.fsdecode(row["holder"] or row["path"]), row["signature"]):
