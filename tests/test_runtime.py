@@ -1,13 +1,21 @@
-"""The runtime's choice of device, and the two graphs that the package carries."""
+"""Where scoring runs: its device, threads and processes, and the graphs that the package carries."""
+
+from contextlib import ExitStack, closing
 
 import numpy as np
 import onnxruntime
+import psutil
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
+from hearsay_engine import load_config
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.errors import ModelError
 from hearsay_engine.models import ge2e, voice
 from hearsay_engine.models.runtime import open_session
+from hearsay_engine.scoring.blas import one_thread
+from hearsay_engine.workers.jobs import Setup
+from hearsay_engine.workers.pool import Pool, head_start
 from tests.sounds import DATA, REAL, SYNTHETIC, hiss, seconds
 
 without_gpu = pytest.mark.skipif(onnxruntime.get_device() == "GPU", reason="This onnxruntime has CUDA.")
@@ -40,3 +48,27 @@ def test_a_phrase_has_the_same_embedding_beside_any_other():
     encoder = ge2e.Ge2e()
     alone, (beside, stranger) = encoder([one])[0], encoder([one, other])
     assert alone @ beside > 0.999 and alone @ stranger < 0.9
+
+
+def test_blas_gets_its_threads_back_only_when_the_last_scoring_ends():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
+
+    with threadpool_limits(2), ExitStack() as second:
+        with one_thread():
+            second.enter_context(one_thread())
+        assert threads() == {1}
+        second.close()
+        assert threads() == {2}
+
+
+def test_a_worker_with_a_head_start_is_taken_over_or_ended():
+    before = set(psutil.Process().children())
+    with head_start():
+        (early,) = set(psutil.Process().children()) - before
+    assert not early.is_running()
+    with closing(Pool(Setup.load(load_config()), 1)) as pool:
+        with head_start():
+            (early,) = set(psutil.Process().children()) - before
+            pool.start()
+        assert set(psutil.Process().children()) - before == {early}

@@ -52,6 +52,7 @@ class Models:
         unwanted = [name for name in VOTERS if name not in voters]
         unwanted += [n for n in (REPLACED_WORDS, GENERATOR) if set(_encoders(cards.get(n, {}))) - running]
         self.cards = {name: card for name, card in cards.items() if name not in unwanted}
+        self._loaded: dict[str, Model] = {}
 
     @cached_property
     def version(self) -> str:
@@ -63,6 +64,12 @@ class Models:
         return {spec for card in self.cards.values() for spec in _encoders(card)}
 
     def load(self, name: str) -> Model:
+        """It is read and verified once, and then shared."""
+        if name not in self._loaded:
+            self._loaded[name] = self._read(name)
+        return self._loaded[name]
+
+    def _read(self, name: str) -> Model:
         from safetensors.numpy import load
 
         if name not in self.cards:

@@ -16,6 +16,8 @@ def open_session(path: Path, *, device: str = "cpu") -> onnxruntime.InferenceSes
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # Clip lengths vary, so a plan for one is never reused.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Otherwise the arena keeps the room of every weight that is repacked, which is half as much again.
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     provider = _CUDA if device == "cuda" else "CPUExecutionProvider"
     if provider not in onnxruntime.get_available_providers():
         raise ModelError("device is cuda, but onnxruntime has no GPU support. Install onnxruntime-gpu.")

@@ -4,12 +4,12 @@ import os
 import tempfile
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
-from threadpoolctl import ThreadpoolController
 
 from hearsay_engine.archives import open_regular
 from hearsay_engine.audio import RATE
@@ -20,8 +20,9 @@ from hearsay_engine.detectors.loading import detector_class
 from hearsay_engine.errors import AudioError, LimitError
 from hearsay_engine.fusion import defaults
 from hearsay_engine.models.voice import VoiceDetector
-from hearsay_engine.registry import DETECTORS, GATE, PROVENANCE, check_names
+from hearsay_engine.registry import DETECTORS, GATE, PROVENANCE, VOTERS, check_names
 from hearsay_engine.report import Report
+from hearsay_engine.scoring.blas import one_thread
 from hearsay_engine.scoring.measured import Measured
 from hearsay_engine.scoring.run import Progress, Run
 from hearsay_engine.settings.config import Config, load_config
@@ -41,14 +42,12 @@ class Engine:
         self.context = Context(self.config, rules or load_rules(self.config.rules_dir))
         self.model = self.context.models.version
         self._detectors: dict[str, Detector[Any]] = {}
-        self.voice = VoiceDetector()
-        self._blas = ThreadpoolController()
         # A broken install must stop here, not show up as verdicts from the remaining voters.
-        for spec in self.context.models.encoders:
-            self.context.encoder(spec)
-        for name in (*self.context.models.cards.keys() & DETECTORS.keys(), SPEAKERS):
-            self.context.models.load(name)
-        _ = self.context.fusion
+        with ThreadPoolExecutor(1) as beside:
+            rest = beside.submit(self._load_the_rest)
+            for spec in self.context.models.encoders:
+                self.context.encoder(spec)
+        self.voice = rest.result()
         self.detector(PROVENANCE)  # So must a wrong trust list.
 
     def score(
@@ -111,6 +110,19 @@ class Engine:
             self._detectors[name] = detector_class(name)(self.context)
         return self._detectors[name]
 
+    @one_thread()
+    def _load_the_rest(self) -> VoiceDetector:
+        """All that needs no encoder, since those take long enough to load for this to be done meanwhile."""
+        models, fusion = self.context.models, self.context.fusion
+        for name in (*models.cards.keys() & DETECTORS.keys(), SPEAKERS):
+            models.load(name)
+        for name in self.config.detectors or DETECTORS:
+            detector_class(name)
+        voters = [name for name in VOTERS if name in fusion.model.card["voters"]]
+        for some in (voters, *([name] for name in voters)):
+            fusion.calibration(some)
+        return VoiceDetector()
+
     def _chosen(self, detectors: Iterable[str] | None) -> Iterable[str]:
         if detectors is None:
             return self.config.detectors or DETECTORS
@@ -118,8 +130,7 @@ class Engine:
 
     def _report(self, run: Run, make: Callable[[], Report]) -> Report:
         try:
-            # Our threads and processes already fill the cores; BLAS's own would fight them.
-            with self._blas.limit(limits=1, user_api="blas"):
+            with one_thread():
                 return make()
         except AudioError as error:
             return defaults.failure(run.path, str(error), self.model, run.sha256)

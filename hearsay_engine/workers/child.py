@@ -6,10 +6,13 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from multiprocessing.connection import Connection, Pipe
 
 from hearsay_engine.errors import HearsayError, WorkerLostError
+
+_EARLY: dict[str, "Child"] = {}
 
 
 class Child:
@@ -24,7 +27,22 @@ class Child:
     def alive(self) -> bool:
         return bool(self._process and self._process.poll() is None)
 
+    @contextmanager
+    def head_start(self) -> Iterator[None]:
+        """Starts the process now, for the next child of the same module to take over."""
+        self.spawn()
+        _EARLY[self._module] = self
+        try:
+            yield
+        finally:
+            if _EARLY.pop(self._module, None):
+                self.kill()
+                self._pipe.close()
+
     def spawn(self) -> None:
+        if early := _EARLY.pop(self._module, None):
+            self._process, self._pipe = early._process, early._pipe
+            return
         self._pipe, theirs = Pipe()
         with theirs:
             self._process = subprocess.Popen(

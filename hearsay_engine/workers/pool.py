@@ -1,11 +1,15 @@
 """Local scoring processes, so that a crash or a hang costs one file."""
 
+from contextlib import AbstractContextManager
 from queue import LifoQueue
+from typing import TYPE_CHECKING
 
 from hearsay_engine.errors import HearsayError, ModelError, ServiceError, WorkerLostError
 from hearsay_engine.report import Report
 from hearsay_engine.workers.child import Child
-from hearsay_engine.workers.jobs import Job, OnProgress, Setup
+
+if TYPE_CHECKING:  # The settings take long to import, and `head_start` comes before them.
+    from hearsay_engine.workers.jobs import Job, OnProgress, Setup
 
 START_S = 120
 ENVIRONMENT = {
@@ -14,14 +18,22 @@ ENVIRONMENT = {
     # glibc would hand each clip's arrays back to the kernel, and fault them in again for the next.
     "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
     "MALLOC_MMAP_THRESHOLD_": str(8 * 2**20),
+    "MALLOC_ARENA_MAX": "1",  # What one thread has freed, another can use.
+    "PYDANTIC_DISABLE_PLUGINS": "1",  # It would read every installed package's metadata at start.
 }
+_KIND = "hearsay_engine.workers.worker", "scoring", ENVIRONMENT
+
+
+def head_start() -> AbstractContextManager[None]:
+    """Lets the first worker import its libraries while this process imports its own."""
+    return Child(*_KIND).head_start()
 
 
 class Worker(Child):
     """Started on first use, and again after it dies."""
 
-    def __init__(self, setup: Setup) -> None:
-        super().__init__("hearsay_engine.workers.worker", "scoring", ENVIRONMENT)
+    def __init__(self, setup: "Setup") -> None:
+        super().__init__(*_KIND)
         self._setup = setup
 
     def start(self) -> None:
@@ -40,7 +52,7 @@ class Worker(Child):
                 "Reload the daemon, or give every machine the same models."
             )
 
-    def score(self, job: Job, on_progress: OnProgress | None) -> Report:
+    def score(self, job: "Job", on_progress: "OnProgress | None") -> Report:
         self.start()
         # A job that gives way to live calls may get only a tenth of a core.
         patience_s = self._setup.config.limits.stall_s * (10 if job.yielding else 1)
@@ -56,7 +68,7 @@ class Worker(Child):
 class Pool:
     problem = None  # Whatever stops a local process is raised.
 
-    def __init__(self, setup: Setup, capacity: int) -> None:
+    def __init__(self, setup: "Setup", capacity: int) -> None:
         self.capacity = capacity
         self._closed = False
         self._workers = [Worker(setup) for _ in range(capacity)]
@@ -67,7 +79,7 @@ class Pool:
     def start(self) -> None:
         self._workers[-1].start()
 
-    def score(self, job: Job, on_progress: OnProgress | None = None) -> Report:
+    def score(self, job: "Job", on_progress: "OnProgress | None" = None) -> Report:
         worker = self._idle.get()
         try:
             if self._closed:

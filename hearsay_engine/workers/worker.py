@@ -1,5 +1,6 @@
 """A scoring process. It receives a setup, then jobs, and answers each with progress and a report."""
 
+import ctypes
 import os
 import resource
 from concurrent.futures import ThreadPoolExecutor
@@ -48,6 +49,8 @@ def serve(parent: Connection) -> None:
 
 
 def limit_memory(config: Config) -> None:
+    """For a process that has just loaded its models."""
+    ctypes.CDLL(None).malloc_trim(0)  # The graphs as they were read are now holes in the heap.
     if config.device == "cpu":  # CUDA reserves far more address space than it uses.
         resource.setrlimit(resource.RLIMIT_DATA, (int(config.limits.worker_gigabytes * 2**30),) * 2)
 

@@ -42,6 +42,9 @@ def score(
     config: options.ConfigFile = None,
 ) -> None:
     """Score files or folders once, with no daemon."""
+    from hearsay_engine.workers.pool import head_start
+
+    context.with_resource(head_start())
     from hearsay_engine.workers.batch import expand
     from hearsay_engine.workers.jobs import Setup
     from hearsay_tui.formats import Printer
@@ -58,15 +61,16 @@ def score(
         names = [shown(file.path) for file in files]
         fields = sorted({field for file in files for field in file.metadata})
         reports = scored(Setup.load(settings), files)
-        printer = None if output is Format.TABLE and len(files) == 1 else Printer(output, names, fields)
+        if output is Format.TABLE and len(files) == 1:
+            from hearsay_tui.evidence import Depth, print_evidence
+
+            def show(report: Report) -> None:
+                print_evidence(report, None, Depth(unfolded))
+        else:
+            show = Printer(output, names, fields).report
         failed = False
         for report, name in zip(reports, names, strict=True):
-            if printer:
-                printer.report(replace(report, path=name))
-            else:
-                from hearsay_tui.evidence import Depth, print_evidence
-
-                print_evidence(replace(report, path=name), None, Depth(unfolded))
+            show(replace(report, path=name))
             failed |= report.verdict == "failed"
     raise typer.Exit(Exit.SOME_FAILED if failed else 0)
 
