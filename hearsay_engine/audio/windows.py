@@ -26,6 +26,8 @@ _STEP = 16 * FRAME
 _FIRST_STEP = 163 * FRAME  # Just over `WHOLE_S`, so that a short recording is taken in one piece.
 
 Window = tuple[Span, Clip]
+# Gives a clip, or a start of it in whole frames. The rest then opens the next window.
+Shorten = Callable[[Clip], Clip]
 
 
 class Voice(Protocol):
@@ -33,7 +35,9 @@ class Voice(Protocol):
         """Gives the probability of voice in each frame, for one piece of a channel after another."""
 
 
-def windows(chunks: Iterable[Samples], voice: Voice, block_s: float = BLOCK_S) -> Iterator[list[Window]]:
+def windows(
+    chunks: Iterable[Samples], voice: Voice, block_s: float = BLOCK_S, shorten: Shorten = lambda clip: clip
+) -> Iterator[list[Window]]:
     """Every sample of a distinct channel lies in exactly one. They come `block_s` of sound at a time."""
     channels, cutters = Channels(_FIRST_STEP), dict[int, _Cutter]()
     found: list[Window] = []
@@ -44,7 +48,8 @@ def windows(chunks: Iterable[Samples], voice: Voice, block_s: float = BLOCK_S) -
             found += cutters.pop(channel).finish()
         for channel, samples in pieces.items():
             if channel not in cutters:
-                cutters[channel] = _Cutter(channel, channels.reached - len(samples), voice.following())
+                start = channels.reached - len(samples)
+                cutters[channel] = _Cutter(channel, start, voice.following(), shorten)
             found += cutters[channel].add(samples)
         if found and channels.reached - given_at >= block_s * RATE:
             yield found
@@ -72,8 +77,10 @@ def _steps(chunks: Iterable[Samples]) -> Iterator[Samples]:
 class _Cutter:
     """Holds what one channel has had since its last cut."""
 
-    def __init__(self, channel: int, start: int, find_voice: Callable[[Samples], Samples]) -> None:
-        self._channel, self._start, self._find_voice = channel, start, find_voice
+    def __init__(
+        self, channel: int, start: int, find_voice: Callable[[Samples], Samples], shorten: Shorten
+    ) -> None:
+        self._channel, self._start, self._find_voice, self._shorten = channel, start, find_voice, shorten
         self._samples = self._voice = np.zeros(0, np.float32)
 
     def add(self, samples: Samples) -> list[Window]:
@@ -94,10 +101,12 @@ class _Cutter:
         return found
 
     def _cut(self, frame: int) -> Window:
-        samples, self._samples = np.split(self._samples, [frame * FRAME])
-        voice, self._voice = np.split(self._voice, [frame])
-        start, self._start = self._start, self._start + len(samples)
-        return Span(start / RATE, self._start / RATE, self._channel), Clip(samples.copy(), voice.copy())
+        clip = Clip(self._samples[: frame * FRAME].copy(), self._voice[:frame].copy())
+        if frame < len(self._voice):
+            clip = self._shorten(clip)
+        self._samples, self._voice = self._samples[len(clip.samples) :], self._voice[len(clip.voice) :]
+        start, self._start = self._start, self._start + len(clip.samples)
+        return Span(start / RATE, self._start / RATE, self._channel), clip
 
     def _next_cut(self, *, ended: bool) -> int:
         """In frames; 0 if it depends on what is still to come."""
