@@ -14,6 +14,7 @@ from hearsay_engine.report import Report
 Times = tuple[float, float]
 
 _BITS_A_CHANNEL = 32_000  # At a constant rate, so that a browser seeks to the very word.
+_QUICK = {"compression_level": "5"}  # LAME's middle quality, which takes 30% less time than its default.
 
 
 def within(spans: Sequence[Times], offset: int, chunk: Samples) -> Iterator[tuple[int, Samples]]:
@@ -39,7 +40,7 @@ def as_mp3(report: Report, spans: Sequence[Times]) -> list[bytes]:
     layout, files = ("mono", "stereo")[len(sides) - 1], [b""] * len(spans)
     for index, parts in groupby(parts_of(report, spans), lambda part: part[0]):
         with av.open(file := io.BytesIO(), "w", format="mp3") as output:
-            stream = output.add_stream("libmp3lame", rate=RATE, layout=layout)
+            stream = output.add_stream("libmp3lame", RATE, _QUICK, layout=layout)
             assert isinstance(stream, av.AudioStream)
             stream.codec_context.bit_rate = _BITS_A_CHANNEL * len(sides)
             for _, part in parts:
