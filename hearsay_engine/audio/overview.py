@@ -1,7 +1,7 @@
 """A recording as a small picture, or a stretch of it as sound, for people to check a report by."""
 
 import wave
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,14 +17,12 @@ RANGE_DB = 60
 _FRAMES_PER_COLUMN = 8  # More would not change a picture this coarse.
 
 
-def spectrogram(report: Report, columns: int, bands: int, cancelled: Callable[[], bool] = bool) -> Samples:
+def spectrogram(report: Report, columns: int, bands: int) -> Samples:
     """Mel-band level from 0 to 1, all channels together, shaped (bands, columns), high bands first."""
     per_column = max(1.0, (report.duration_s or 0) * RATE / columns)
     hop = max(16, int(per_column / _FRAMES_PER_COLUMN))
     total, seen = np.zeros((columns, bands)), np.zeros(columns)
     for offset, chunk in chunks_of(report):
-        if cancelled():
-            break
         where = ((offset + np.arange(0, chunk.shape[1] + 1, hop)) / per_column).astype(int)
         where = where.clip(max=columns - 1)
         energy = np.sum([spectrum.power(spectrum.stft(plane, hop=hop)) for plane in chunk], axis=0)
