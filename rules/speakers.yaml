@@ -1,8 +1,8 @@
 # Who is speaking, and whose speech counts. A likeness is the base-10 logarithm of a likelihood ratio.
 
-same_voice_cosine:    # Two voices in one recording are taken for one when they are more alike than this.
-  builtin: 0.82
-  ecapa: 0.5          # Not measured.
+same_voice_cosine:    # The usual cosine between two phrases of one voice, where sorting by speaker starts from.
+  builtin: 0.4
+  ecapa: 0.3          # Not measured.
 listed_above: 0       # `similar` lists the recordings with a greater likeness.
 watched_above: 1.75   # A speaker is marked as like a voice on the watchlist above this,
 grouped_above: 1.75   # and `summary` takes two flagged speakers for one voice above this.

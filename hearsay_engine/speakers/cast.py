@@ -13,6 +13,7 @@ from hearsay_engine.speakers.clusters import Clusters
 from hearsay_engine.speakers.embedders import Embedded
 
 TURN_PAUSE_S = 1.0  # A longer silence ends a turn.
+SOFT_EDGE_S = 0.2  # A turn reaches this far into a pause, since Silero misses soft first and last sounds.
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Casting:
                 seconds = own.seconds * (labels == label)
                 voices[channel, label] = Voice(channel, float(seconds.sum()), seconds @ own.vectors)
             within = np.repeat(windows, [len(heard[at][1].seconds) for at in windows])
-            columns = own.starts_s, own.ends_s, np.full(len(labels), channel), labels, within, own.seconds
+            edges_s = _widened(own, [heard[at][0] for at in within])
+            columns = *edges_s, np.full(len(labels), channel), labels, within, own.seconds
             phrases += zip(*(column.tolist() for column in columns), strict=True)
         numbers: dict[tuple[int, int], int] = {}
         spoken, shares = [], [dict[int, float]() for _ in heard]
@@ -56,6 +58,14 @@ class Casting:
             spoken.append(Turn(start_s, end_s, channel, speaker))
             shares[window][speaker] = shares[window].get(speaker, 0) + length_s / totals[window]
         return Cast([voices[key] for key in numbers], joined_turns(spoken), shares)
+
+
+def _widened(phrases: Embedded, windows: Sequence[Span]) -> tuple[Samples, Samples]:
+    """Starts and ends with their soft edges. Each stays in its window, beyond which a prompt may play."""
+    halfway_s = (phrases.ends_s[:-1] + phrases.starts_s[1:]) / 2
+    starts_s = phrases.starts_s - SOFT_EDGE_S, np.r_[0, halfway_s], [span.start_s for span in windows]
+    ends_s = phrases.ends_s + SOFT_EDGE_S, np.r_[halfway_s, np.inf], [span.end_s for span in windows]
+    return np.max(starts_s, axis=0), np.min(ends_s, axis=0)
 
 
 def joined_turns(pieces: Sequence[Turn]) -> list[Turn]:
