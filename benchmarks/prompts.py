@@ -1,16 +1,21 @@
-"""How well own prompts are recognised, and whether anything else is cut out with them.
+"""How well own prompts are recognised, and what a greeting does to the verdict on a caller.
 
-    python -m benchmarks.prompts MANIFEST [--split train] [--cases 100]
+    python -m benchmarks.prompts MANIFEST [recognition calls] [--split train] [--cases N]
 
-Each call is a sentence in the prompt's own voice, the prompt, and a real caller, with no pause between them.
+The matcher is not trained, so only the callers of `calls`, whom the voters judge, come from `--split`.
 """
 
 import argparse
+import tempfile
 import time
+from collections import Counter
+from itertools import product, zip_longest
+from pathlib import Path
 
 import numpy as np
 
 from benchmarks.recordings import examples_of, levelled
+from hearsay_engine import Engine, load_config
 from hearsay_engine.audio import RATE
 from hearsay_engine.audio.codecs import Codec, round_trip
 from hearsay_engine.audio.prepare import rms
@@ -19,12 +24,19 @@ from hearsay_engine.evaluation import routes
 from hearsay_engine.evaluation.signals import ambience
 from hearsay_engine.grouping import grouped
 from hearsay_engine.models.voice import VoiceDetector
-from hearsay_engine.speakers.named import Named
+from hearsay_engine.speakers.named import Named, save_sample
 from hearsay_engine.speakers.prompts import spectrogram
 
 VENDORS = ("azure", "elevenlabs", "gemini", "google-cloud", "kittentts", "polly", "pollinations", "tiktok")
 RECOGNISED = 0.8  # The share of a prompt's sound that must be cut out.
 CODECS = [Codec("libopus", "ogg", RATE, 8000), Codec("libmp3lame", "mp3", RATE, 16_000), Codec("g722", "wav")]
+LEAST_CALLER_S, MOST_CALLER_S = 15, 30
+SHORT_CLIPS = 2
+
+
+def by_speaker(examples, label, least):
+    chosen = (example for example in examples if example.label == label and example.speaker)
+    return [own for own in grouped(chosen, lambda e: (e.source, e.speaker)).values() if len(own) >= least]
 
 
 def loud(samples):
@@ -35,6 +47,9 @@ def loud(samples):
 
 def phone(samples, random):
     return round_trip(*routes.call(samples, random, []))
+
+
+LINES = {"clean": lambda samples, _: samples, "mobile call": phone}
 
 
 def coded(samples, random):
@@ -48,28 +63,65 @@ def bad_line(samples, random):
 
 
 def cut_out(named, samples, find_voice):
-    cut = np.zeros(len(samples) + RATE, bool)
-    for block in windows([samples[None]], find_voice):
-        for span, _ in (playing for window in block for playing in named.cut(window)[0]):
-            cut[int(span.start_s * RATE) : int(span.end_s * RATE)] = True
+    """For each sample, whether it is kept from the voters."""
+    cut = np.ones(len(samples) + RATE, bool)
+    for block in windows([samples[None]], find_voice, shorten=named.to_prompts_end):
+        for span, _ in (piece for window in block for piece in named.cut(window)[1]):
+            cut[round(span.start_s * RATE) : round(span.end_s * RATE)] = False
     return cut
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("manifest")
-    parser.add_argument(
-        "--split", default="train", help="Nothing here was trained, so this needs no holdout."
-    )
-    parser.add_argument("--cases", type=int, default=100)
-    options = parser.parse_args()
-    examples, random = examples_of(options.manifest, options.split), np.random.default_rng(0)
+def callers(examples, label, count, random):
+    """The clips of voices that have enough, drawn from each source in turn."""
+    voices = by_speaker(examples, label, 4)
+    sources = grouped((voices[at] for at in random.permutation(len(voices))), lambda own: own[0].source)
+    found = []
+    for own in (own for row in zip_longest(*sources.values()) for own in row if own):
+        clips = [levelled(example.path) for example in own[:15]]
+        ends_s = np.cumsum([len(clip) for clip in clips]) / RATE
+        if ends_s[-1] >= LEAST_CALLER_S and len(found) < count:
+            found.append((own[0].source, clips[: np.searchsorted(ends_s, MOST_CALLER_S)]))
+    return found
+
+
+def calls(training, options):
+    """A known greeting, a pause and a caller. The control is the same call, from the end of the greeting."""
+    random, examples = np.random.default_rng(0), examples_of(options.manifest, options.split)
+    voice = next(own for own in by_speaker(training, "synthetic", 2) if own[0].source == "elevenlabs")
+    greeting = np.r_[levelled(voice[0].path), np.zeros(RATE // 4, np.float32), levelled(voice[1].path)]
+    chosen = {label: callers(examples, label, options.cases or 10, random) for label in ("real", "synthetic")}
+    with tempfile.TemporaryDirectory() as folder:
+        engine = Engine(load_config(state_dir=Path(folder)))
+        print(f"model {engine.model}; until it is added, the greeting is {engine.score(greeting).verdict}")
+        save_sample(Path(folder), "greeting", spectrogram(greeting), "0" * 64, len(greeting) / RATE, "")
+        for (label, voices), (title, line), most in product(
+            chosen.items(), LINES.items(), (None, SHORT_CLIPS)
+        ):
+            pairs, lengths_s = [], [sum(map(len, clips[:most])) / RATE for _, clips in voices]
+            for _, clips in voices:
+                before, after = (int(random.uniform(*seconds) * RATE) for seconds in ((0, 1), (0.1, 0.8)))
+                call = line(np.concatenate([np.pad(greeting, (before, after)), *clips[:most]]), random)
+                control = call[before + len(greeting) + RATE // 20 :]  # Past the codec's delay.
+                pairs.append([engine.score(each, threads=1) for each in (call, control)])
+            verdicts = [dict(Counter(report.verdict for report in side)) for side in zip(*pairs, strict=True)]
+            print(
+                f"{label} callers of {min(lengths_s):.0f} to {max(lengths_s):.0f} s, {title}: "
+                f"{verdicts[0]}; with no greeting {verdicts[1]}"
+            )
+            scores = (f"{v[0]} {a.score:.2f}/{b.score:.2f}" for v, (a, b) in zip(voices, pairs, strict=True))
+            print(f"  {', '.join(scores)}", flush=True)
+
+
+def recognition(examples, options):
+    """Each call is a sentence in the prompt's own voice, the prompt and a real caller, with no pause."""
+    random = np.random.default_rng(0)
     voices = grouped(
         (e for e in examples if e.source in VENDORS and e.speaker), lambda e: (e.source, e.speaker)
     )
-    pairs = [[levelled(e.path) for e in own[:2]] for own in voices.values() if len(own) > 1][: options.cases]
+    pairs = [[levelled(e.path) for e in own[:2]] for own in voices.values() if len(own) > 1]
+    del pairs[options.cases or 100 :]
     real = [example for example in examples if example.label == "real"]
-    callers = [levelled(real[at].path) for at in random.choice(len(real), len(pairs), replace=False)]
+    people = [levelled(real[at].path) for at in random.choice(len(real), len(pairs), replace=False)]
     clean = Named([("prompt", spectrogram(prompt)) for prompt, _ in pairs])
     from_calls = Named([("prompt", spectrogram(phone(prompt, random))) for prompt, _ in pairs])
     find_voice = VoiceDetector()
@@ -80,7 +132,7 @@ def main():
         ("noisy, lossy call; taught from another call", bad_line, from_calls),
     ):
         found = []
-        for (prompt, other), caller in zip(pairs, callers, strict=True):
+        for (prompt, other), caller in zip(pairs, people, strict=True):
             cut = cut_out(named, line(np.r_[other, prompt, caller], random), find_voice)
             before, within, after = np.split(cut, np.cumsum([len(other), len(prompt)]))
             lost_s = (before[loud(other)].sum() / RATE, after[: len(caller)][loud(caller)].sum() / RATE)
@@ -93,17 +145,30 @@ def main():
         )
     for under_db in (0, 6, 12):
         hidden = []
-        for (prompt, _), caller in list(zip(pairs, callers, strict=True))[::3]:
+        for (prompt, _), caller in list(zip(pairs, people, strict=True))[::3]:
             over = np.resize(caller, len(prompt)) * np.float32(10 ** (-under_db / 20))
             hidden.append(
                 cut_out(clean, phone(prompt + over, random), find_voice)[: len(over)][loud(over)].mean()
             )
         print(f"a caller talks over it, {under_db} dB quieter: {np.mean(hidden):.1%} of their speech is cut")
-    window = next(windows([callers[0][None]], find_voice))[0]
+    span, clip = next(windows([people[0][None]], find_voice))[0]
     started = time.process_time()
     for _ in range(10):
-        clean.cut(window)
-    print(f"{(time.process_time() - started) * 100:.0f} ms of CPU for a window of {window[0].length_s:.1f} s")
+        clip.forget()
+        clean.cut((span, clip))
+    print(f"{(time.process_time() - started) * 100:.0f} ms of CPU for a window of {span.length_s:.1f} s")
+
+
+def main():
+    parts = {part.__name__: part for part in (recognition, calls)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("manifest")
+    parser.add_argument("parts", nargs="*", default=list(parts))
+    parser.add_argument("--split", default="holdout", help="Tune only on train.")
+    parser.add_argument("--cases", type=int, help="100 prompts, or 10 callers of each kind.")
+    options = parser.parse_args()
+    for name in options.parts:
+        parts[name](examples_of(options.manifest, "train"), options)
 
 
 if __name__ == "__main__":

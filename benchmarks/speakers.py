@@ -1,6 +1,6 @@
 """Telling speakers apart: between recordings, within a conversation, and among a store's voiceprints.
 
-    python -m benchmarks.speakers MANIFEST [likeness drift conversations search] [--split train]
+    python -m benchmarks.speakers MANIFEST [likeness drift conversations sizes search] [--split train]
 
 Strangers always come from one corpus, so that the microphone cannot give the answer.
 """
@@ -11,8 +11,9 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
-from benchmarks.prompts import loud, phone
+from benchmarks.prompts import LINES, by_speaker, loud, phone
 from benchmarks.recordings import examples_of, levelled, share
 from hearsay_engine import Engine, load_config
 from hearsay_engine.audio import RATE
@@ -23,6 +24,7 @@ from hearsay_engine.fusion.logistic import logit
 from hearsay_engine.grouping import grouped
 from hearsay_engine.labelled.metrics import cllr, eer
 from hearsay_engine.service.voice_search import like
+from hearsay_engine.speakers.cast import Casting
 from hearsay_engine.speakers.embedders import Embedded
 from hearsay_engine.speakers.voiceprints import Scale
 from hearsay_engine.store.store import Store
@@ -31,11 +33,6 @@ SIDE_S, LEAST_SIDE_S = 10, 5
 TURNS = 3  # Of each party.
 DRIFT_CASES = 30  # From each corpus.
 RECORDINGS = 100_000
-
-
-def by_speaker(examples, label, least):
-    chosen = (example for example in examples if example.label == label and example.speaker)
-    return [own for own in grouped(chosen, lambda e: (e.source, e.speaker)).values() if len(own) >= least]
 
 
 def likeness(engine, examples, random, _):
@@ -77,20 +74,19 @@ def likeness(engine, examples, random, _):
     yield ", ".join(f"{len(speakers)} speakers of {source}" for source, speakers in corpora.items())
 
 
+def embedded(engine, samples):
+    detector = engine.detector("speaker_drift")
+    cut = (window for block in windows([samples[None]], engine.voice) for window in block)
+    return [(span, detector.measure(clip)) for span, clip in cut if clip.voice.max() > 0.5]
+
+
 def drift(engine, examples, random, _):
     detector = engine.detector("speaker_drift")
     corpora = grouped(by_speaker(examples, "real", 2), lambda own: own[0].source)
 
     def found(*chosen):
         parts = [levelled(example.path) for example in chosen]
-        blocks = windows([np.concatenate(parts)[None]], engine.voice)
-        heard = [
-            (span, detector.measure(clip))
-            for block in blocks
-            for span, clip in block
-            if clip.voice.max() > 0.5
-        ]
-        features = detector.conclude(heard, Source()).features
+        features = detector.conclude(embedded(engine, np.concatenate(parts)), Source()).features
         return features["drift"], abs(features.get("change_s", -9) - len(parts[0]) / RATE) < 1
 
     def some(among, count):
@@ -100,13 +96,13 @@ def drift(engine, examples, random, _):
     yield f"false alarms, two clips of one speaker: {share([found(*some(a, 2))[0] for a, _ in drawn])}"
     results = [found(*some(a, 1), *some(b, 1)) for a, b in drawn]
     yield f"two speakers of one corpus: {share([changed for changed, _ in results])}"
-    yield f"  of those found, placed within 1 s: {share([placed for changed, placed in results if changed])}"
+    yield f"  of those found, placed within 1 s: {share([near for changed, near in results if changed])}"
 
 
-def conversation(parties, random):
+def conversation(parties, random, turns=TURNS):
     """The samples, and each one's party: -1 in pauses."""
     orders, parts = [random.permutation(len(own)) for own in parties], []
-    for turn in range(TURNS):
+    for turn in range(turns):
         for party, own in enumerate(parties):
             clip = levelled(own[orders[party][turn]].path) * np.float32(10 ** random.uniform(-0.2, 0.2))
             pause = int(random.uniform(0.1, 0.6) * RATE)
@@ -114,6 +110,31 @@ def conversation(parties, random):
                 (np.pad(clip, (0, pause)), np.pad(np.where(loud(clip), party + 1, 0), (0, pause)) - 1)
             )
     return map(np.concatenate, zip(*parts, strict=True))
+
+
+def placed(turns, truth):
+    """How much of each party's speech each speaker has, and the share right when they are best paired."""
+    table = np.zeros((max((turn.speaker for turn in turns), default=0) + 1, truth.max() + 1))
+    for turn in turns:
+        heard = truth[int(turn.start_s * RATE) : int(turn.end_s * RATE)]
+        table[turn.speaker] += np.bincount(heard + 1, minlength=truth.max() + 2)[1:]
+    return table, table[linear_sum_assignment(-table)].sum() / (truth >= 0).sum()
+
+
+def sizes(engine, examples, random, cases):
+    """Other numbers of real speakers, and of turns. It needs no voter."""
+    same = engine.context.rules.speakers.same_voice_cosine.builtin
+    for count, turns in ((1, 3), (1, 10), (2, 10), (3, 3), (4, 3)):
+        by_source = grouped(by_speaker(examples, "real", turns), lambda own: own[0].source)
+        corpora, found = [own for own in by_source.values() if len(own) >= count], []
+        for case in range(cases):
+            corpus = corpora[case % len(corpora)]
+            parties = [corpus[at] for at in random.choice(len(corpus), count, replace=False)]
+            samples, truth = conversation(parties, random, turns)
+            casts = [Casting(same).cast(embedded(engine, x)) for x in (samples, phone(samples, random))]
+            found.append([(placed(cast.turns, truth)[1], len(cast.voices) == count) for cast in casts])
+        for line, (right, exact) in zip(LINES, np.mean(found, axis=0), strict=True):
+            yield f"{line}, {count} with {turns} turns: {right:.1%} right; {count} found in {exact:.0%}"
 
 
 def conversations(engine, examples, random, cases):
@@ -132,17 +153,13 @@ def conversations(engine, examples, random, cases):
         return parties if parties[0][0].speaker != parties[1][0].speaker else one_synthetic()
 
     triage, prior = engine.context.rules.triage, logit(engine.context.rules.fusion.prior)
-    for line, over in (("clean", lambda samples, _: samples), ("mobile call", phone)):
+    for line, over in LINES.items():
         for title, choose in (("two real", two_real), ("one synthetic", one_synthetic)):
             found = []
             for _ in range(cases):
                 samples, truth = conversation(choose(), random)
                 report = engine.score(over(samples, random), threads=1)
-                table = np.zeros((len(report.speakers) + 2, 2))
-                for turn in report.turns:
-                    heard = truth[int(turn.start_s * RATE) : int(turn.end_s * RATE)]
-                    table[turn.speaker] += np.bincount(heard + 1, minlength=3)[1:]
-                right = (table[:, :1] + table[:, 1] - np.diag(table.sum(axis=1))).max()
+                table, right = placed(report.turns, truth)
                 blamed = {
                     int(table[one.speaker].argmax()) for one in report.speakers if one.verdict == "synthetic"
                 }
@@ -150,9 +167,7 @@ def conversations(engine, examples, random, cases):
                 spans = [Span(s.start_s, s.end_s) for s in report.segments]
                 ratios = np.array([logit(segment.score) - prior for segment in report.segments])
                 unpooled = engine.context.fusion.judge(spans, ratios).probability > triage.flag_above
-                found.append(
-                    (right / (truth >= 0).sum(), len(report.speakers) == 2, report.flagged, unpooled, named)
-                )
+                found.append((right, len(report.speakers) == 2, report.flagged, unpooled, named))
             right, two, flagged, unpooled, named = np.array(found).T
             yield (
                 f"{line}, {title}: {right.mean():.1%} of speech placed right; two found in {two.mean():.0%}; "
@@ -177,7 +192,7 @@ def search(engine, _, random, __):
 
 
 def main():
-    parts = {part.__name__: part for part in (likeness, drift, conversations, search)}
+    parts = {part.__name__: part for part in (likeness, drift, conversations, sizes, search)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("manifest")
     parser.add_argument("parts", nargs="*", default=list(parts))

@@ -12,8 +12,10 @@ from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.codecs import Codec, round_trip
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.audio.prepare import rms
+from hearsay_engine.audio.windows import windows
 from hearsay_engine.settings.rules import load_rules
 from hearsay_engine.speakers import clusters
+from hearsay_engine.speakers.cast import Casting
 from hearsay_engine.speakers.embedders import Embedded
 from hearsay_engine.speakers.named import Named, named_voices, save_sample
 from hearsay_engine.speakers.phrases import LONGEST, phrases
@@ -30,6 +32,7 @@ def level(samples):
 GREETING, SAME_VOICE = level(seconds(SYNTHETIC, 0, 4.4)), level(seconds(SYNTHETIC, 4.6, 9.3))
 CALLER, JOHN = level(OTHER_REAL), level(decode_mono(DATA / "voices" / "synthetic_john.flac"))
 PHONE = Codec("pcm_mulaw", "wav", 8000)
+SAME = load_rules().speakers.same_voice_cosine.builtin
 
 
 def cut_s(named, samples):
@@ -87,8 +90,8 @@ def test_short_turns_add_up_to_a_flag_that_none_earns_alone(engine):
 
 
 @given(st.lists(st.tuples(st.floats(-9, 9), st.integers(1, 3)), min_size=1, max_size=30))
-def test_the_most_suspect_speaker_has_the_recordings_probability(engine, windows):
-    ratios, owners = map(np.array, zip(*windows, strict=True))
+def test_the_most_suspect_speaker_has_the_recordings_probability(engine, heard):
+    ratios, owners = map(np.array, zip(*heard, strict=True))
     judgement = engine.context.fusion.judge(
         [Span(4 * at, 4 * at + 4) for at in range(len(ratios))], ratios, owners
     )
@@ -110,12 +113,41 @@ def test_speakers_are_found_alike_at_once_and_as_a_call_grows(seed, count):
         starts_s = np.arange(length) * 1.3
         return Embedded(starts_s, starts_s + 1.2, np.full(length, 1.2), vectors[:length].astype("f4"))
 
-    growing = clusters.Clusters(0.82)
+    growing = clusters.Clusters(SAME)
     for length in (1, 7, clusters.BATCH, clusters.BATCH + 30):
         growing.speakers(heard(length))
-    found = clusters.Clusters(0.82).speakers(heard(len(truth)))
+    found = clusters.Clusters(SAME).speakers(heard(len(truth)))
     assert np.array_equal(growing.speakers(heard(len(truth))), found)
     assert len(set(found)) == len(set(zip(found, truth, strict=True))) == count
+
+
+def sentences(order, shared, mood, noise, seed):
+    """A window of three phrases for each speaker in `order`. The numbers are shares of a phrase's power."""
+    random = np.random.default_rng(seed)
+
+    def part(power, *shape):
+        return np.sqrt(power) * unit(random.standard_normal((*shape, 96)))
+
+    voices = part(shared) + part(1 - shared - mood - noise, max(order) + 1)
+    starts_s = np.array([0.1, 1.3, 2.5])
+    return [
+        (Span(4 * at, 4 * at + 4), Embedded(starts_s, starts_s + 1.19, np.full(3, 1.2), vectors.astype("f4")))
+        for at, who in enumerate(order)
+        for vectors in [unit(voices[who] + part(mood) + part(noise, 3))]
+    ]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_lively_speaker_stays_one_and_two_steady_ones_who_sound_alike_are_two(seed):
+    lively = Casting(SAME).cast(sentences([0] * 6, shared=0, mood=0.35, noise=0.3, seed=seed))
+    assert len(lively.voices) == 1
+    alike = Casting(SAME).cast(sentences([0, 1] * 3, shared=0.33, mood=0.05, noise=0.35, seed=seed))
+    assert [turn.speaker for turn in alike.turns] == [1, 2] * 3
+
+
+def test_a_turn_takes_in_its_soft_edges_but_keeps_to_its_window():
+    cast = Casting(SAME).cast(sentences([0, 0, 1, 1], shared=0, mood=0, noise=0.3, seed=0))
+    assert [(turn.start_s, turn.end_s) for turn in cast.turns] == [(0, 7.89), (8, 15.89)]
 
 
 @settings(max_examples=30)
@@ -165,6 +197,20 @@ def test_a_caller_who_interrupts_or_talks_over_a_prompt_is_not_cut(greeting):
 @given(st.integers(1, 5 * RATE), st.sampled_from([0, 1e-30, 1, 1e9]))
 def test_any_other_sound_is_left_whole(greeting, length, gain):
     assert cut_s(greeting, REAL[:length] * np.float32(gain)) == []
+
+
+@pytest.mark.parametrize("lead_s", [0, 0.31, 1.27, 2.03])
+def test_what_follows_a_prompt_starts_a_window_and_holds_none_of_it(engine, lead_s):
+    prompt = seconds(GREETING, 0, 2.5)  # It ends in the middle of a word.
+    named, end_s = Named([("greeting", spectrogram(prompt))]), lead_s + 2.5
+    call = round_trip(np.r_[np.pad(prompt, (int(lead_s * RATE), RATE // 8)), CALLER], PHONE)
+    cut = [
+        each for block in windows([call[None]], engine.voice, shorten=named.to_prompts_end) for each in block
+    ]
+    assert np.array_equal(np.concatenate([clip.samples for _, clip in cut]), call)
+    first = next(span for each in cut for span, _ in named.cut(each)[1] if span.end_s > end_s)
+    assert end_s + 0.01 < first.start_s < end_s + 0.1
+    assert first.length_s > 2.6
 
 
 def test_an_own_greeting_is_labelled_and_hides_no_caller(desk):

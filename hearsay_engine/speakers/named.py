@@ -3,6 +3,7 @@
 Each sample is one file that is never edited, so scoring processes see a change by listing the folder.
 """
 
+import math
 import os
 import time
 import uuid
@@ -23,7 +24,7 @@ from hearsay_engine.audio.spectrum import HOP, decibels
 from hearsay_engine.audio.windows import FRAME, Window
 from hearsay_engine.files import replacing
 from hearsay_engine.settings.paths import VOICES, voice_files
-from hearsay_engine.speakers.prompts import Prompts, runs_of, spectrogram
+from hearsay_engine.speakers.prompts import Playing, Prompts, runs_of, spectrogram
 from hearsay_engine.wording import counted
 
 OWN, WATCHED = "own", "watched"
@@ -104,10 +105,19 @@ class Named:
         self._names = [name for name, _ in prompts]
         self._prompts = Prompts([energy for _, energy in prompts]) if prompts else None
 
+    def to_prompts_end(self, clip: Clip) -> Clip:
+        """For `windows`, so that what follows a prompt is cut as if the recording began there."""
+        if not (playings := self._playings(clip)):
+            return clip
+        end = _voice_frames(playings[-1]).stop
+        shorter = Clip(clip.samples[: end * FRAME], clip.voice[:end])
+        shorter.memo(self, lambda: playings)
+        return shorter
+
     def cut(self, window: Window) -> tuple[list[tuple[Span, str]], list[Window]]:
         """Where own prompts play in a window, and what is left of it."""
         span, clip = window
-        if not self._prompts or not (playings := self._prompts.find(spectrogram(clip.samples))):
+        if not (playings := self._playings(clip)):
             return [], [window]
 
         def within(start: int, stop: int) -> Span:
@@ -116,7 +126,7 @@ class Named:
 
         left = np.ones(len(clip.voice), bool)
         for playing in playings:
-            left[round(playing.frames.start * HOP / FRAME) : round(playing.frames.stop * HOP / FRAME)] = False
+            left[_voice_frames(playing)] = False
         pieces = [
             (within(start, stop), Clip(clip.samples[start:stop], clip.voice[run]))
             for run in runs_of(left)
@@ -125,6 +135,14 @@ class Named:
         ]
         heard = [(within(p.frames.start * HOP, p.frames.stop * HOP), self._names[p.prompt]) for p in playings]
         return heard, pieces
+
+    def _playings(self, clip: Clip) -> list[Playing]:
+        return clip.memo(self, lambda: self._prompts.find(spectrogram(clip.samples)) if self._prompts else [])
+
+
+def _voice_frames(playing: Playing) -> slice:
+    """With room for a codec's ringing: 10 ms of a prompt would keep a pause from being trimmed."""
+    return slice(playing.frames.start * HOP // FRAME, math.ceil(playing.frames.stop * HOP / FRAME) + 1)
 
 
 def named_voices(state_dir: Path) -> Named:
