@@ -5,7 +5,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module, metadata, util
+from importlib import import_module, util
 from pathlib import Path
 from typing import Literal
 
@@ -50,6 +50,8 @@ def install_command(extra: Extra) -> str:
 
 def _requirement(extra: Extra) -> list[str]:
     """By where Hearsay came from. It is not on PyPI, where its bare name could be a stranger's."""
+    from importlib import metadata  # It is slow to import, and every command loads this file.
+
     checkout = Path(__file__).parents[1]
     if (checkout / "pyproject.toml").exists():
         return ["--editable", f"{checkout}[{extra}]"]

@@ -11,7 +11,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_limits
 
 from hearsay_engine import Engine, load_config
 from hearsay_engine.audio import RATE
@@ -86,8 +85,7 @@ def test_the_last_report_is_scores_and_no_window_is_heard_twice(engine, heard, t
 def test_measurements_pass_from_one_process_to_another(engine, heard, tmp_path):
     (file := tmp_path / "a.wav").write_bytes(data := encoded(real_speech(7), streamed=True))
     run = engine.run(str(file), None, measured := Measured())
-    with threadpool_limits(1):  # As in a follower's process. More threads round differently.
-        batches = [measured.take_new() for _ in run.follow(Arriving(iter(pieces(data))), file.name)]
+    batches = [measured.take_new() for _ in run.follow(Arriving(iter(pieces(data))), file.name)]
     report = engine.score(file, measured=Measured(batches))
     assert (len(batches), sorted(heard.values())) == (1, [1, 1])
     assert report == engine.score(file)

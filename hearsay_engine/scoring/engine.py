@@ -130,8 +130,7 @@ class Engine:
 
     def _report(self, run: Run, make: Callable[[], Report]) -> Report:
         try:
-            with one_thread():
-                return make()
+            return make()
         except AudioError as error:
             return defaults.failure(run.path, str(error), self.model, run.sha256)
         except OSError as error:

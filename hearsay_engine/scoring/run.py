@@ -25,6 +25,7 @@ from hearsay_engine.files import digest_of
 from hearsay_engine.fusion.looks import sure_enough
 from hearsay_engine.registry import GATE, GENERATOR, REPLACED_WORDS, SECOND_OPINION, VOTERS
 from hearsay_engine.report import VERSION, Report
+from hearsay_engine.scoring.blas import one_thread
 from hearsay_engine.scoring.caveats import with_caveats
 from hearsay_engine.scoring.decision import decide
 from hearsay_engine.scoring.hearing import Hearing
@@ -76,10 +77,10 @@ class Run:
         due_s, was_sure = 0.0, False
         with open_arriving(file, name) as stream:
             source = stream.source
-            for block in windows(self._within_limits(stream), self.voice, block_s=0):
+            for block in windows(self._within_limits(stream), self.voice, 0, hearing.named.to_prompts_end):
                 if file.ended:
                     return
-                with turn():
+                with turn(), one_thread():
                     self._hear(hearing, block, source, map)
                     sure = was_sure or self._sure(hearing, source)
                     if source.decoded_s < due_s and sure == was_sure:
@@ -92,12 +93,13 @@ class Run:
         if problem := self.context.config.limits.size_problem(size):
             raise LimitError(problem)
 
+    @one_thread()
     def _whole(self, stream: Stream, sha256: str) -> Report:
         source, progress = stream.source, self.progress or (lambda *_: None)
         self._check(source.length_s or 0, source.channels)
         progress(0, source.length_s)
         hearing = self._hearing(self.names)
-        blocks = windows(self._within_limits(stream), self.voice)
+        blocks = windows(self._within_limits(stream), self.voice, shorten=hearing.named.to_prompts_end)
         with ThreadPoolExecutor(self.threads) as pool:
             block = next(blocks, None)
             while block:
