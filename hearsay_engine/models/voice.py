@@ -18,6 +18,8 @@ SPECTRA = 4  # For each frame.
 
 _CONTEXT = 64
 _HOP = FRAME // SPECTRA
+# The samples of each spectrum, counted from the start of a frame's context. The last one's end is mirrored.
+_PARTS = sliding_window_view(np.pad(np.arange(_CONTEXT + FRAME), (0, _CONTEXT), "reflect"), 2 * _HOP)[::_HOP]
 _LEVEL_STEP = RATE // 2
 _LEVELS = 120  # A minute of them sets the gain, so that a pause is not raised to the level of speech.
 _FORGET_S = 60  # Silero's state drifts on long input.
@@ -45,7 +47,8 @@ class _Follower:
 
     def __call__(self, samples: Samples) -> Samples:
         centred = samples - samples.mean()
-        level = np.percentile(np.abs(centred[::8]), 99.9)
+        ranked = np.sort(np.abs(centred[::8]))  # `np.percentile` is slow to call, and this is called often.
+        level = float(np.interp(0.999 * (len(ranked) - 1), np.arange(len(ranked)), ranked))
         self._levels += [level] * max(1, len(samples) // _LEVEL_STEP)
         loud = max(level, sorted(self._levels)[-2:][0])  # The second loudest, which no one click sets.
         levelled = (centred * (0.5 / max(loud, 1e-20))).clip(-1, 1).astype(np.float32, copy=False)
@@ -60,7 +63,6 @@ class _Follower:
 
 
 def _spectra(samples: Samples) -> Samples:
-    frames = sliding_window_view(samples, _CONTEXT + FRAME)[::FRAME]
-    mirrored = np.concatenate([frames, frames[:, -2 : -2 - _CONTEXT : -1]], axis=1)
-    parts = sliding_window_view(mirrored, 2 * _HOP, axis=1)[:, ::_HOP]
-    return np.abs(fourier(parts, taper=hann(2 * _HOP))).reshape(len(frames), -1)
+    starts = np.arange(0, len(samples) - _CONTEXT, FRAME)
+    parts = samples.take(starts[:, None, None] + _PARTS)
+    return np.abs(fourier(parts, taper=hann(2 * _HOP))).reshape(len(starts), -1)
