@@ -130,8 +130,8 @@ def live(inputs, sizes):
             return any(found["verdict"] for found in api.get("/recordings").json()["recordings"])
 
         with dashboard(site, "No recordings") as terminal, Caller(site.inbox / "call.wav", decode_mono(file)):
-            yield row("a call's first verdict", "1 call", "API", partial(until, listed))
-            yield row("the same, later by", "1 call", "dashboard", partial(terminal.wait_for, "live"))
+            yield row("a call's first verdict", "1 call", "dashboard", partial(terminal.wait_for, "● live"))
+            yield row("the same, later by", "1 call", "API", partial(until, listed))
     for line in live_calls.load(Namespace(calls=sizes.calls, length=LOAD_S)):
         yield f"live calls, daemon: {line}"
 
