@@ -258,6 +258,12 @@ def test_a_damaged_sample_is_reported_and_the_others_still_serve(tmp_path):
     assert cut_s(named, GREETING)
 
 
+def test_a_sample_that_is_added_again_counts_once(tmp_path):
+    for name, voiceprint in (("Eve", b"one"), ("Eve", b"one"), ("Eve", b"two"), ("Bob", b"one")):
+        save_sample(tmp_path, name, voiceprint, "0" * 64, 5, "someone")
+    assert named_voices(tmp_path).watched == {"Eve": [b"one", b"two"], "Bob": [b"one"]}
+
+
 @pytest.mark.parametrize(
     ("file", "rules", "cause"),
     [

@@ -76,7 +76,10 @@ def samples_in(state_dir: Path) -> tuple[list[Sample], list[Path]]:
 def save_sample(
     state_dir: Path, name: str, content: Samples | bytes, sha256: str, seconds: float, author: str
 ) -> None:
-    """`content` is an own prompt's spectrogram, or a watched speaker's voiceprint."""
+    """`content` is an own prompt's spectrogram, or a watched speaker's voiceprint.
+
+    A repeat replaces the earlier sample, or the same speech would count twice in a likeness.
+    """
     if isinstance(content, bytes):
         kind, values = WATCHED, np.frombuffer(content, np.uint8)
     else:
@@ -87,9 +90,13 @@ def save_sample(
     if not (folder := state_dir / VOICES).exists():
         folder.mkdir(exist_ok=True)
         folder.chmod(0o2770)  # Whatever the umask, the service and all of its operators share it.
+    earlier = [each for each in samples_in(state_dir)[0] if (each.name, each.sha256) == (name, sha256)]
+    repeated = [each.file for each in earlier if np.array_equal(each.values, values)]
     with replacing(folder / f"{kind}-{sha256}-{uuid.uuid4().hex}.safetensors") as draft:
         draft.write_bytes(save({"values": values}, about))
         draft.chmod(0o660)
+    for file in repeated:
+        file.unlink(missing_ok=True)
 
 
 class Named:
