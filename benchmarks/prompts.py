@@ -9,7 +9,7 @@ import argparse
 import tempfile
 import time
 from collections import Counter
-from itertools import product, zip_longest
+from itertools import islice, product, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -71,17 +71,15 @@ def cut_out(named, samples, find_voice):
     return cut
 
 
-def callers(examples, label, count, random):
+def callers(examples, label, random):
     """The clips of voices that have enough, drawn from each source in turn."""
     voices = by_speaker(examples, label, 4)
     sources = grouped((voices[at] for at in random.permutation(len(voices))), lambda own: own[0].source)
-    found = []
     for own in (own for row in zip_longest(*sources.values()) for own in row if own):
         clips = [levelled(example.path) for example in own[:15]]
         ends_s = np.cumsum([len(clip) for clip in clips]) / RATE
-        if ends_s[-1] >= LEAST_CALLER_S and len(found) < count:
-            found.append((own[0].source, clips[: np.searchsorted(ends_s, MOST_CALLER_S)]))
-    return found
+        if ends_s[-1] >= LEAST_CALLER_S:
+            yield own[0].source, clips[: np.searchsorted(ends_s, MOST_CALLER_S)]
 
 
 def calls(training, options):
@@ -89,7 +87,8 @@ def calls(training, options):
     random, examples = np.random.default_rng(0), examples_of(options.manifest, options.split)
     voice = next(own for own in by_speaker(training, "synthetic", 2) if own[0].source == "elevenlabs")
     greeting = np.r_[levelled(voice[0].path), np.zeros(RATE // 4, np.float32), levelled(voice[1].path)]
-    chosen = {label: callers(examples, label, options.cases or 10, random) for label in ("real", "synthetic")}
+    count = options.cases or 10
+    chosen = {label: list(islice(callers(examples, label, random), count)) for label in ("real", "synthetic")}
     with tempfile.TemporaryDirectory() as folder:
         engine = Engine(load_config(state_dir=Path(folder)))
         print(f"model {engine.model}; until it is added, the greeting is {engine.score(greeting).verdict}")
