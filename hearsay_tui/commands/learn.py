@@ -2,16 +2,18 @@
 
 import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hearsay_engine.errors import ConfigError
 from hearsay_engine.extras import needing
-from hearsay_engine.models.weights import EncoderSpec
 from hearsay_engine.wording import counted, listed, plain
 from hearsay_tui.commands import labelled, options
 from hearsay_tui.commands.progress import track
+
+if TYPE_CHECKING:
+    from hearsay_engine.models.weights import EncoderSpec
 
 BACKBONE = "facebook/w2v-bert-2.0"
 _LAYERS = {"w2v-bert": 4, "whisper": 5}
@@ -93,7 +95,9 @@ def train(
         print(f"Wrote {out}. Nothing was replaced: try it with --models {out}, or add --install.")
 
 
-def _encoders(backbones: list[str], layers: list[int] | None) -> list[EncoderSpec]:
+def _encoders(backbones: list[str], layers: list[int] | None) -> "list[EncoderSpec]":
+    from hearsay_engine.models.weights import EncoderSpec
+
     usual = [next((n for word, n in _LAYERS.items() if word in name.lower()), 7) for name in backbones]
     if len(layers or usual) != len(backbones):
         raise ConfigError("Give --layers once for each --backbone, or not at all.")
