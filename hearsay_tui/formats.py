@@ -72,7 +72,7 @@ class Printer:
             texts += [report.metadata.get(field, "") for field in self._fields]
             self._csv.writerow([cell(report.path or ""), report.verdict, *numbers, *map(cell, texts)])
         else:
-            cause = "" if report.verdict in JUDGED else report.summary
+            cause = _like(", ".join(report.watched)) if report.verdict in JUDGED else report.summary
             self._line(report.path or "", report.verdict, report.score, report.duration_s, cause)
         sys.stdout.flush()
 
@@ -86,6 +86,8 @@ class Printer:
                 remarks.append("Provisional: it has not all been heard yet.")
             if entry.duplicate_of:
                 remarks.append(f"A duplicate of {entry.duplicate_of}.")
+            if entry.resembles:
+                remarks.append(_like(entry.resembles))
             if entry.verdict not in JUDGED and self._output is Format.TABLE:
                 remarks.append(store.summary_of(entry))
             self._line(entry.path, entry.verdict, entry.score, entry.duration_s, " ".join(remarks))
@@ -123,6 +125,10 @@ def _fitted(name: str, remark: str) -> str:
     if not width or shortened(line, room) == line:
         return line
     return ("\n" + " " * _NAME_AT).join([shortened(name, room), *textwrap.wrap(remark, room)])
+
+
+def _like(watched: str) -> str:
+    return watched and f"Like a voice on the watchlist: {watched}."
 
 
 def _number(value: float | None) -> str:

@@ -72,6 +72,7 @@ def test_a_watched_voice_marks_an_arrival_and_runs_its_action(site):
     assert (entries["again.wav"].resembles, entries["other.wav"].resembles) == ("Mallory", None)
     assert "a lead, not an identification" in site.report("again.wav").summary
     assert site.tickets == ["again.wav", "known.wav"]
+    assert run(site, "list").stdout.count("Like a voice on the watchlist: Mallory.") == 2
     assert lines(site, "summary")[0]["watched"] == {"Mallory": 2}
     assert [like["path"] for like in lines(site, "similar", known)] == [str(site.inbox / "again.wav")]
     run(site, "forget", known, "--yes")
@@ -98,6 +99,8 @@ def test_voiceprints_are_kept_only_by_consent_and_erased_with_their_recording(si
     forgotten, expired, kept = (
         add_voiced(site, f"{n}.wav", 1, v) for n, v in enumerate(["uncertain", "real", "synthetic"])
     )
+    assert "1 job waiting or running, so some" in run(site, "similar", "0.wav").stderr
+    assert "whose recordings were not searched" in run(site, "voices", "suggest").stderr
     run(site, "forget", "0.wav", "--yes")
     with Store(site.state) as store:
         assert store.erasure.expire({"real": 1}, 0)[0] == 1

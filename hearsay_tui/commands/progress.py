@@ -3,7 +3,12 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+from hearsay_engine.wording import counted
+
+if TYPE_CHECKING:
+    from hearsay_engine.store.store import Store
 
 T = TypeVar("T")
 
@@ -14,6 +19,11 @@ def track(items: Iterable[T], description: str, total: int, /) -> Iterable[T]:
     if not total:
         return items
     return tqdm(items, description, total, mininterval=0.2 if sys.stderr.isatty() else 30)
+
+
+def say_waiting(store: "Store", consequence: str = "") -> None:
+    if queued := store.jobs.count():
+        print(f"{counted(queued, 'job')} waiting or running{consequence}.", file=sys.stderr)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from hearsay_engine.report import Report, Speaker
 from hearsay_engine.wording import listed, plain
 from hearsay_tui.commands import options
 from hearsay_tui.commands.options import Format
+from hearsay_tui.commands.progress import say_waiting
 from hearsay_tui.commands.score import scored
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def similar(
             (report,) = reports_on(settings, [store.audio(entry) if entry else file])
             voiceprints = _voiceprints(report, file)
         found = voice_search.like(store, settings, _chosen(voiceprints, speaker, file), own, limit)
+        say_waiting(store, ", so some recordings may not have been searched")
     if found and not as_json:
         print(f"{'LIKENESS':>8}  {'SPEAKERS':<9} {'VERDICT':<11} {'ARRIVED':<16}  FILE")
     for like in found:
@@ -103,6 +105,9 @@ def compare(
     sentences = [_strength(likeness), _synthesis(sides), CAUTION]
     if not scale.calibrated:
         sentences.insert(1, "With this embedder the figure is not calibrated.")
+    if table.size > 1:
+        chosen = f"These are the closest of {table.size} pairs of voices; --speaker-a and --speaker-b choose."
+        sentences.insert(1, chosen)
     if as_json:
         described = {
             key: {"path": file, "speakers": len(own)}

@@ -12,7 +12,7 @@ from hearsay_engine.report import VERDICTS
 from hearsay_engine.wording import counted
 from hearsay_tui.commands import filters, options
 from hearsay_tui.commands.options import Exit, Format
-from hearsay_tui.commands.progress import status_line
+from hearsay_tui.commands.progress import say_waiting, status_line
 
 
 class Sort(StrEnum):
@@ -47,8 +47,8 @@ def list_reports(
     query = replace(query, verdicts=query.verdicts or VERDICTS, order=sort.value, descending=descending)
     with Store(options.settings(context).state_dir) as store:
         print_stored(output, store, store.ids(query, limit))
-        if output is Format.TABLE and (queued := store.jobs.count()):
-            print(f"{counted(queued, 'job')} waiting or running.", file=sys.stderr)
+        if output is Format.TABLE:
+            say_waiting(store)
 
 
 def show(

@@ -15,7 +15,7 @@ from hearsay_engine.wording import clock, counted, from_system, plain
 from hearsay_tui.commands import options
 from hearsay_tui.commands.forget import confirm
 from hearsay_tui.commands.options import Format
-from hearsay_tui.commands.progress import status_line
+from hearsay_tui.commands.progress import say_waiting, status_line
 from hearsay_tui.commands.similar import Number, located, reports_on, wants_json
 
 if TYPE_CHECKING:
@@ -95,6 +95,10 @@ def add(
         with store:
             store.voices.names_changed()
             queued = _score_again(settings, store, store.voices.suspects() if own else [], no_wait)
+            if not own:
+                print("It marks recordings from now on. `hearsay similar` finds older ones.", file=sys.stderr)
+            elif not queued:
+                say_waiting(store)
     if as_json:
         print(json.dumps({"name": name, "own": own, "seconds": round(seconds, 1), "queued": queued}))
 
@@ -195,6 +199,7 @@ def suggest(
             place = f"{clock(part.start_s)} to {clock(part.end_s)} of {each.entry.name}"
             print(f"In {each.calls} of {len(entries)} calls: {place}")
             print(f"  hearsay voices add NAME {plain(shlex.quote(path))} --own {times}")
+        say_waiting(store, ", whose recordings were not searched")
     nothing = f"No stretch recurs in {LEAST_CALLS} of the {counted(len(entries), 'suspect call')} searched."
     print("Listen first: a fraudster's replayed message recurs too." if found else nothing, file=sys.stderr)
 
