@@ -2,8 +2,8 @@
 
 import json
 import math
-from dataclasses import dataclass, field, replace
-from typing import Literal, get_args
+from dataclasses import dataclass, field, is_dataclass, replace
+from typing import Any, Literal, get_args
 
 from hearsay_engine.errors import InvalidResultError
 
@@ -160,13 +160,20 @@ class Report:
         """The names on the watchlist that its speakers resemble."""
         return sorted({found.known_as for found in self.speakers if found.known_as and not found.own})
 
+    def to_fields(self) -> dict[str, Any]:
+        """As JSON has them."""
+        return {name: _as_data(value) for name, value in vars(self).items() if name != "voiceprints"}
+
     def to_json(self, indent: int | None = None) -> str:
-        fields = {name: value for name, value in vars(self).items() if name != "voiceprints"}
-        return json.dumps(fields, default=vars, indent=indent, allow_nan=False)
+        return json.dumps(self.to_fields(), indent=indent, allow_nan=False)
 
     @classmethod
     def from_json(cls, text: str) -> "Report":
-        fields = json.loads(text)
+        return cls.from_fields(json.loads(text))
+
+    @classmethod
+    def from_fields(cls, given: dict[str, Any]) -> "Report":
+        fields = dict(given)
         fields["detectors"] = [DetectorResult(**result) for result in fields["detectors"]]
         fields["segments"] = [Segment(**segment) for segment in fields["segments"]]
         fields["provenance"] = [Declaration(**found) for found in fields.get("provenance", [])]
@@ -180,6 +187,14 @@ class Report:
         fields["generator"] = Generator(**generator) if (generator := fields.get("generator")) else None
         # The store adds fields of its own, such as `reviews`.
         return cls(**{name: value for name, value in fields.items() if name in cls.__dataclass_fields__})
+
+
+def _as_data(value: object) -> object:
+    if isinstance(value, list | tuple):
+        return list(map(_as_data, value))
+    if is_dataclass(value):
+        return {name: _as_data(each) for name, each in vars(value).items()}
+    return dict(value) if isinstance(value, dict) else value
 
 
 def _stretches_of_version_0_1(segments: list[Segment]) -> list[Stretch]:
