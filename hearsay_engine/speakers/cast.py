@@ -63,9 +63,11 @@ class Casting:
 def _widened(phrases: Embedded, windows: Sequence[Span]) -> tuple[Samples, Samples]:
     """Starts and ends with their soft edges. Each stays in its window, beyond which a prompt may play."""
     halfway_s = (phrases.ends_s[:-1] + phrases.starts_s[1:]) / 2
-    starts_s = phrases.starts_s - SOFT_EDGE_S, np.r_[0, halfway_s], [span.start_s for span in windows]
-    ends_s = phrases.ends_s + SOFT_EDGE_S, np.r_[halfway_s, np.inf], [span.end_s for span in windows]
-    return np.max(starts_s, axis=0), np.min(ends_s, axis=0)
+    first_s = np.maximum(np.r_[0, halfway_s], [span.start_s for span in windows])
+    last_s = np.minimum(np.r_[halfway_s, np.inf], [span.end_s for span in windows])
+    return np.maximum(phrases.starts_s - SOFT_EDGE_S, first_s), np.minimum(
+        phrases.ends_s + SOFT_EDGE_S, last_s
+    )
 
 
 def joined_turns(pieces: Sequence[Turn]) -> list[Turn]:
