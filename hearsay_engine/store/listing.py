@@ -135,13 +135,13 @@ class Listing:
         )
         return Runs(self._db).of(recordings)
 
-    def report(self, entry: Entry, run_id: int | None = None) -> Report:
+    def report(self, entry: Entry, run_id: int | None = None, *, features: bool = True) -> Report:
         """The recording's current report, or the one from `run_id`, as of this sighting."""
         if entry.provisional and not run_id:
             if report := Live(self._db).report(entry.id):
                 return replace(report, path=entry.path, metadata=dict(entry.metadata))
             run_id = self._db.value("SELECT run_id FROM sightings WHERE id = ?", entry.id)  # Scored since.
-        if not (run := Runs(self._db).get(run_id or entry.run_id or 0)):
+        if not (run := Runs(self._db).get(run_id or entry.run_id or 0, features=features)):
             why = "has been forgotten" if entry.verdict else "has not been scored yet"
             raise ServiceError(f"{entry.name} {why}. {entry.waiting or ''}".strip())
         log = run.report.routing_log
@@ -158,7 +158,7 @@ class Listing:
         """A report, with all that the store adds to it."""
         events = Reviews(self._db).of(entry.recording_id)
         return {
-            **json.loads((report or self.report(entry)).to_json()),
+            **(report or self.report(entry)).to_fields(),
             "arrived": iso(entry.arrived),
             "present": bool(entry.present),
             "metadata": entry.metadata,

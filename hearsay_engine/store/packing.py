@@ -47,13 +47,14 @@ def layout_of(db: Database, report: Document) -> int:
     return known or db.insert("layouts", digest=digest, layout=layout)
 
 
-def load(db: Database, run_id: int) -> Document | None:
-    """None if the run has been erased."""
+def load(db: Database, run_id: int, features: bool = True) -> Document | None:
+    """None if the run has been erased. The features are most of the cost."""
     if not (found := _inflated(db, run_id)):
         return None
     layout, words, rest = found
     shape = json.loads(layout)
-    report, numbers = dict(zip(shape["fields"], json.loads(words), strict=True)), iter(_decoded(rest))
+    report = dict(zip(shape["fields"], json.loads(words), strict=True))
+    numbers = iter(_decoded(rest) if features else ())
     for result, own in zip(shape["detectors"], report["detectors"], strict=True):
         result.update(zip([key for key in result if key not in (*_SHARED, "features")], own, strict=True))
         result["features"] = dict(zip(result["features"], numbers, strict=False))

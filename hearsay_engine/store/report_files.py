@@ -45,9 +45,10 @@ class ReportFiles:
                 former, current = self._file(sighting_id, os.fsdecode(former_path)), None
                 for entry in listing.entries([sighting_id]):
                     if entry.run_id:
+                        document = listing.document(entry, listing.report(entry, features=False))
                         with replacing(current := self._file(entry.id, entry.path)) as draft:
                             draft.touch(PRIVATE)
-                            draft.write_text(compact(without_workings(listing.document(entry))) + "\n")
+                            draft.write_text(compact(without_workings(document)) + "\n")
                 if former != current:
                     former.unlink(missing_ok=True)
                 self._db.run("DELETE FROM unwritten WHERE sighting_id = ?", sighting_id)

@@ -17,8 +17,8 @@ class Runs:
     def __init__(self, db: Database) -> None:
         self._db = db
 
-    def get(self, run_id: int) -> Run | None:
-        return next(iter(self._read("runs.id = ?", run_id)), None)
+    def get(self, run_id: int, *, features: bool = True) -> Run | None:
+        return next(iter(self._read("runs.id = ?", run_id, features)), None)
 
     def of(self, recording_ids: Sequence[int]) -> list[Run]:
         """Newest first."""
@@ -46,7 +46,7 @@ class Runs:
 
     def record(self, recording_id: int, job_id: int | None, report: Report, **columns: object) -> int:
         now = time.time()
-        run_id = self.add(recording_id, job_id, json.loads(report.to_json()), finished=now, **columns)
+        run_id = self.add(recording_id, job_id, report.to_fields(), finished=now, **columns)
         Audit(self._db).append("run", run_id, now)
         return run_id
 
@@ -78,12 +78,12 @@ class Runs:
                  AND finished > (SELECT voices_changed FROM store)"""
         return bool(self._db.value(sql, recording_id, *maker))
 
-    def _read(self, where: str, value: object) -> list[Run]:
+    def _read(self, where: str, value: object, features: bool = True) -> list[Run]:
         runs = []
         for row in self._db.rows(f"SELECT * FROM runs WHERE {where}", value):
-            if not (fields := packing.load(self._db, row["id"])):
+            if not (fields := packing.load(self._db, row["id"], features)):
                 continue  # Forgotten just now.
             fields["path"] = os.fsdecode(row["path"])
             about = row["recording_id"], bool(row["full"]), row["detectors"], row["rules"], row["finished"]
-            runs.append(Run(row["id"], *about, Report.from_json(json.dumps(fields))))
+            runs.append(Run(row["id"], *about, Report.from_fields(fields)))
         return runs
