@@ -92,7 +92,8 @@ class Printer:
                 remarks.append(store.summary_of(entry))
             self._line(entry.path, entry.verdict, entry.score, entry.duration_s, " ".join(remarks))
             return
-        report = replace(report or store.report(entry), metadata=dict(entry.metadata))
+        report = report or store.report(entry, features=self._output is Format.JSON)
+        report = replace(report, metadata=dict(entry.metadata))
         if self._output is Format.JSON:
             report = replace(report, path=from_system(report.path or ""))
             print(json.dumps(store.document(entry, report)))

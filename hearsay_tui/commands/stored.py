@@ -109,6 +109,8 @@ def rescore(
             print(
                 f"Every file that is still there was scored by the current model, {model}.", file=sys.stderr
             )
+            if output is Format.TABLE:
+                return
         jobs = store.jobs.request(ids, names, BULK if stale else OPERATOR)
         with status_line() as status:
             wait_for(settings, store, ids, lambda left: status(f"{left:,} to go"))
