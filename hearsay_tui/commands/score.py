@@ -42,9 +42,6 @@ def score(
     config: options.ConfigFile = None,
 ) -> None:
     """Score files or folders once, with no daemon."""
-    from hearsay_engine.workers.pool import head_start
-
-    context.with_resource(head_start())
     from hearsay_engine.workers.batch import expand
     from hearsay_engine.workers.jobs import Setup
     from hearsay_tui.formats import Printer
