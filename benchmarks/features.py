@@ -35,9 +35,9 @@ FULL = {
     "members": (3, 40),
     "video_s": (10, 300),
     "call_s": (10, 120),
-    "words_s": (10, 60),
+    "words_s": (4, 30),
     "rows": (100, 50_000),
-    "labelled": (20, 60),
+    "labelled": (20, 40),
     "calls": 20,
     "whisper": load_config().words.model,
 }
