@@ -19,6 +19,7 @@ _VOTER: tuple[Role, ...] = ("vote", "evidence")
 
 DETECTORS = {
     "speech_gate": Entry("SpeechGate", ("gate",), "Is there speech to judge?"),
+    "screen": Entry("Screen", _VOTER, "Quick probe that lets plainly real speech go"),
     "ssl_probe": Entry("SslProbe", _VOTER, "Linear probe on a speech encoder"),
     "ssl_head": Entry("SslHead", _VOTER, "Attention head on the same encoder"),
     "handcrafted": Entry("Handcrafted", _VOTER, "Trees on named acoustic features"),
@@ -38,6 +39,8 @@ GATE = "speech_gate"
 GENERATOR = "generator"
 PROVENANCE = "provenance"
 REPLACED_WORDS = "replaced_words"
+SCREEN = "screen"
+SCREEN_WORDS = "screen_words"  # A model of the screen's, and no detector.
 SECOND_OPINION = "second_opinion"
 VOTERS = tuple(name for name, entry in DETECTORS.items() if entry.roles == _VOTER)
 

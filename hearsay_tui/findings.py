@@ -12,6 +12,7 @@ _MOST_REASONS = 3
 _LEAST_PULL = 0.1  # Of the strongest reason's.
 _SUREST = 0.999  # Past this, a voter's certainty moves nothing that a reader could see.
 _SUBJECTS = {
+    "screen": "At a first hearing, the voice is",
     "ssl_probe": "The texture of the voice is",
     "ssl_head": "Its most telling moments are",
     "handcrafted": "Its pitch, rhythm and timbre are",

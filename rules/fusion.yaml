@@ -2,7 +2,8 @@
 
 roles:
   speech_gate: gate         # Decides whether there is speech to judge. Always runs.
-  ssl_probe: vote           # A voter can be demoted to evidence.
+  screen: vote              # A voter can be demoted to evidence.
+  ssl_probe: vote
   ssl_head: vote
   handcrafted: vote
   fine_structure: vote
@@ -17,6 +18,10 @@ roles:
   speaker_drift: evidence
 
 prior: 0.3                  # The share of synthetic recordings that the score assumes.
+
+# Where screen, handcrafted and fine_structure find a window plainly real, the slow detectors skip it.
+# false: they hear every window, as they do when screen has no vote.
+cascade: true
 
 # One of the blends below, or best: the one that training found best on out-of-fold scores.
 # A voter that a fixed blend leaves out has no weight in it.

@@ -60,7 +60,7 @@ def test_a_report_lists_every_detector_in_the_public_format(engine):
     )
     assert " ".join(fields["detectors"][0]) == "name role status score evidence features share"
     assert " ".join(fields["segments"][0]) == "start_s end_s channel score speaker"
-    assert len(report.detectors) == 14
+    assert len(report.detectors) == 15
     assert {r.name: r.status for r in report.detectors if r.status != "ok"} == {"second_opinion": "skipped"}
     assert "hearsay weights second_opinion" in result(report, "second_opinion").evidence
     assert result(report, "handcrafted").evidence.count(" SD ") == 3
@@ -163,7 +163,11 @@ def test_shared_intermediates_are_computed_once_a_clip(engine, monkeypatch):
 
         monkeypatch.setattr(owner, name, counting)
     engine.score(CLIP)
-    assert [calls.count(call) for call in (("track", 1), ("stft", 1), ("_run", 2))] == [1, 1, 1]
+    assert [calls.count(call) for call in (("track", 1), ("stft", 1), ("_run", 2))] == [
+        1,
+        1,
+        2,
+    ]  # Two encoders.
 
 
 @pytest.mark.parametrize(

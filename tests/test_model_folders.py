@@ -31,7 +31,7 @@ def test_a_folder_of_format_1_gives_the_scores_that_it_gave(tmp_path):
     real, synthetic = engine.score(REAL_FILE), engine.score(SYNTHETIC_FILE)
     assert (real.score, synthetic.score) == pytest.approx((0.117, 0.989), abs=0.01)
     skipped = {found.name: found.status for found in real.detectors if found.status != "ok"}
-    assert skipped == dict.fromkeys(("second_opinion", "replaced_words", "generator"), "skipped")
+    assert skipped == dict.fromkeys(("screen", "second_opinion", "replaced_words", "generator"), "skipped")
     assert [spec.backbone for spec in engine.context.encoders] == ["openai/whisper-small"]
 
 

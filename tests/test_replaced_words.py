@@ -20,7 +20,7 @@ from hearsay_engine.fitting.rows import Row
 from hearsay_engine.labelled.manifest import Example
 from hearsay_engine.models.word_heads import NOTHING, step_logits, suspect_word
 from hearsay_engine.registry import VOTERS
-from hearsay_engine.training.splices import make_splices
+from hearsay_engine.training.splices import make_splices, plan_splices
 from tests.sounds import DATA, OTHER_REAL, REAL, hiss, result, save, seconds
 
 AT_S, LENGTH_S = 1.0, 0.8
@@ -93,8 +93,8 @@ def test_splices_are_made_from_a_clip_and_its_resynthesis(engine, tmp_path):
     spec = engine.context.models.load("ssl_head").encoder
     graphs = {spec: engine.context.weights.encoder(spec, "cpu")}
     bench = Bench(Measurements(tmp_path / "cache", 1, untracked), graphs, 0)
-    assert make_splices(examples, [4], bench, least=2) == []
-    paired, _, *cuts = make_splices(examples, [4], bench, least=1)
+    assert plan_splices(examples, bench, least=2) == []
+    paired, _, *cuts = make_splices(plan_splices(examples, bench, least=1), [4], bench)
     assert (paired.base.group, paired.donor.group) == ("real", "copy")
     assert 4 <= paired.synthetic.sum() <= 22
     assert [cut.synthetic.any() for cut in cuts] == [False, False]
@@ -116,7 +116,11 @@ def test_training_finds_planted_words_and_holds_false_alarms_down(monkeypatch):
         steps, example = made(number, label, inside)
         splices.append(word_head.Splice(steps, inside, example, example))
     data = Folds.of([Row(e, 0, None, frozenset()) for _, e in whole], [k == "synthetic" for k in labels])
-    fitted = word_head.fit_word_head(data, [steps for steps, _ in whole], splices, 2.2, 0, untracked)
+    heads = word_head.train_word_heads(data, [steps for steps, _ in whole], splices, 0, untracked)
+    above = word_head.for_screening(heads).card["out_of_fold_above"]
+    assert above["replaced"] > 0.9
+    assert above["real"] == pytest.approx(1 - word_head.SCREENED_OUT, abs=0.01)
+    fitted = word_head.calibrated(2.2, heads)
     flagged = fitted.card["out_of_fold_flagged"]
     assert flagged["replaced"] > 0.8
     assert np.mean(fitted.out_of_fold[:400] > 2.2) == pytest.approx(flagged["real"], abs=1e-4)

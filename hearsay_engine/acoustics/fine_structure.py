@@ -15,7 +15,7 @@ _FLOOR = 0.04  # 50 dB under the speech. Raising anything fainter would let roun
 
 
 def fine_structure(clip: Clip) -> Measures:
-    return clip.memo("fine_structure", lambda: _measure(clip))
+    return clip.memo("fine_structure", lambda: _measure(clip), keep=True)
 
 
 def _measure(clip: Clip) -> Measures:

@@ -32,11 +32,14 @@ class Clip:
         self.samples = _frozen(samples.view())
         self.voice = _frozen(np.zeros(0, np.float32) if voice is None else voice.view())
         self._memo: dict[Hashable, Any] = {}
+        self._kept: dict[Hashable, Any] = {}
 
-    def memo(self, key: Hashable, compute: Callable[[], T]) -> T:
-        if key not in self._memo:
-            self._memo[key] = _frozen(compute())
-        return cast(T, self._memo[key])
+    def memo(self, key: Hashable, compute: Callable[[], T], *, keep: bool = False) -> T:
+        """`keep` is for small results, which outlast `forget`."""
+        memo = self._kept if keep else self._memo
+        if key not in memo:
+            memo[key] = _frozen(compute())
+        return cast(T, memo[key])
 
     def forget(self) -> None:
         """Free the intermediates, which are a hundred times the size of the samples."""

@@ -7,7 +7,7 @@ from hearsay_engine.fusion.conditions import Conditions
 from hearsay_engine.fusion.judge import Fusion
 from hearsay_engine.models.cards import Model, Models
 from hearsay_engine.models.encoder import Encoder
-from hearsay_engine.models.weights import EncoderSpec, Weights
+from hearsay_engine.models.weights import SMALL, EncoderSpec, Weights
 from hearsay_engine.settings.config import Config
 from hearsay_engine.settings.rules import Rules
 
@@ -22,7 +22,7 @@ class Context:
     def encoder(self, spec: EncoderSpec) -> Encoder:
         """Models trained on the same encoder get the same object, and so share its pass."""
         if spec not in self.encoders:
-            device = self.config.device
+            device = "cpu" if spec == SMALL else self.config.device
             self.encoders[spec] = Encoder(self.weights.encoder(spec, device), device)
         return self.encoders[spec]
 

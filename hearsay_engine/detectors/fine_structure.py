@@ -5,9 +5,9 @@ from statistics import fmean
 from hearsay_engine.acoustics.fine_structure import fine_structure
 from hearsay_engine.acoustics.tones import FRAME_RATES_HZ, comb_name
 from hearsay_engine.audio.source import Source
+from hearsay_engine.detectors.ballot import Vote
 from hearsay_engine.detectors.contract import Heard
 from hearsay_engine.detectors.tree_voter import Reading, TreeVoter
-from hearsay_engine.detectors.voter import Vote
 
 NAMED_COMB_SD = 8.0  # A weaker comb is too often chance to be worth naming.
 NAMED_COMB_LOGIT = 1.5  # Hum and whine fall on these rates too, so the trees must also be fairly sure.

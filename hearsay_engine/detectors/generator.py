@@ -15,6 +15,8 @@ from hearsay_engine.report import Generator
 
 
 class GeneratorNamer(Detector[Samples]):
+    hears = "unsettled"
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.model = context.trained(GENERATOR)
@@ -32,6 +34,8 @@ class GeneratorNamer(Detector[Samples]):
         return Finding(f"Flagged speech is compared with {count} generators, and named after a close one.")
 
     def named(self, suspect: Heard[Samples]) -> Generator | None:
+        if not suspect:  # Only a second opinion with a vote can flag settled windows.
+            return None
         arrays = self.model.arrays
         index, terms = nearest(arrays, np.array([place for _, place in suspect]))
         confidence = float(sigmoid(terms @ arrays["confidence"] + arrays["offsets"][index]))

@@ -8,7 +8,7 @@ from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard, moment
 from hearsay_engine.fusion.logistic import logit, sigmoid
 from hearsay_engine.models.pooling import STEP_S
-from hearsay_engine.models.word_heads import step_logits, suspect_word
+from hearsay_engine.models.word_heads import WordFinder, suspect_word
 from hearsay_engine.registry import REPLACED_WORDS
 from hearsay_engine.wording import clock, percent
 
@@ -23,14 +23,15 @@ class Replacement:
 
 
 class ReplacedWords(Detector[Replacement]):
+    hears = "unsettled"
+
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._model = context.trained(REPLACED_WORDS)
-        self._encoder = context.encoder(self._model.encoder)
+        model = context.trained(REPLACED_WORDS)
+        self._card, self._words = model.card, WordFinder(model, context.encoder)
 
     def measure(self, clip: Clip) -> Replacement:
-        card = self._model.card
-        word = suspect_word(step_logits(self._model.arrays, self._encoder.steps(clip, card["layers"])))
+        card, word = self._card, suspect_word(self._words.logits(clip))
         start_s, end_s = (clip.trimmed_s + step * STEP_S for step in (word.first, word.last))
         return Replacement(card["offset"] + card["slope"] * word.strength, start_s, end_s)
 

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
+from hearsay_engine.detectors.ballot import Vote
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Heard, moment
-from hearsay_engine.detectors.voter import Vote, Voter
+from hearsay_engine.detectors.voter import Voter
 from hearsay_engine.models.heads import run_heads
 from hearsay_engine.models.pooling import STEP_S
 
@@ -20,11 +21,13 @@ LAST_LAYERS = 2
 
 class SslHead(Voter[float]):
     name = "ssl_head"
+    hears = "unsettled"
     subject = "The attention head puts"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self._encoder = context.encoder(self.model.encoder)
+        self._heads = self.model.widened
 
     @classmethod
     def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
@@ -41,7 +44,7 @@ class SslHead(Voter[float]):
 
     def vote(self, clip: Clip) -> tuple[float, float]:
         steps = self._encoder.steps(clip, self.model.card["layers"])
-        logits, attention = run_heads(self.model.arrays, steps)
+        logits, attention = run_heads(self._heads, steps)
         focus_s = clip.trimmed_s + (int(attention.mean(axis=0).argmax()) + 0.5) * STEP_S
         return float(logits.mean()), focus_s
 

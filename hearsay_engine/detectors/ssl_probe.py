@@ -9,9 +9,10 @@ import numpy as np
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
+from hearsay_engine.detectors.ballot import Vote
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Heard
-from hearsay_engine.detectors.voter import Vote, Voter
+from hearsay_engine.detectors.voter import Voter
 from hearsay_engine.models.linear import Probe, tap_name
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ LAST_LAYERS = 2  # Earlier ones do harm.
 
 class SslProbe(Voter[Samples]):
     name = "ssl_probe"
+    hears = "unsettled"
     subject = "The speech-encoder probe puts"
 
     def __init__(self, context: Context) -> None:

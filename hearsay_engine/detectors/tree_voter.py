@@ -9,9 +9,10 @@ from hearsay_engine.acoustics import Measures
 from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
+from hearsay_engine.detectors.ballot import Vote
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Heard
-from hearsay_engine.detectors.voter import Vote, Voter
+from hearsay_engine.detectors.voter import Voter
 from hearsay_engine.models.trees import walk
 from hearsay_engine.wording import listed
 

@@ -2,19 +2,16 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 import numpy as np
 
-from hearsay_engine.audio import Samples
 from hearsay_engine.audio.clip import Clip
 from hearsay_engine.audio.source import Source
+from hearsay_engine.detectors.ballot import Ballot, Vote
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Finding, Heard
 from hearsay_engine.errors import InvalidResultError
-from hearsay_engine.fusion.judge import Fusion
-from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.wording import percent
 
 if TYPE_CHECKING:
@@ -22,13 +19,6 @@ if TYPE_CHECKING:
     from hearsay_engine.fitting.folds import Fitted, Folds
 
 D = TypeVar("D")
-
-
-@dataclass(frozen=True)
-class Vote(Generic[D]):
-    logit: float
-    conditions: Samples
-    detail: D
 
 
 class Voter(Detector[Vote[D]]):
@@ -59,8 +49,8 @@ class Voter(Detector[Vote[D]]):
         return Vote(logit, self.context.conditions(clip), detail)
 
     def conclude(self, heard: Heard[Vote[D]], source: Source) -> Finding:
-        fusion = self.context.fusion
-        judgement = fusion.judge([span for span, _ in heard], ratios(fusion, {self.name: heard}))
+        spans = [span for span, _ in heard]
+        judgement = self.context.fusion.judge(spans, Ballot(self.context, {self.name: heard}, spans).ratios)
         deciding = [heard[index] for index in judgement.deciding]
         reason, features = self.explain(deciding, source)
         where = judgement.where(source.channel_names) if len(heard) > 1 else ""
@@ -74,14 +64,3 @@ class Voter(Detector[Vote[D]]):
             },
             judgement.probability,
         )
-
-
-def ratios(fusion: Fusion, votes: dict[str, Heard[Vote[D]]]) -> Floats:
-    """The fused log-likelihood ratio of each window that these voters heard."""
-    logits = {name: np.array([vote.logit for _, vote in heard]) for name, heard in votes.items()}
-    return fusion.ratios(logits, conditions_of(votes))
-
-
-def conditions_of(votes: dict[str, Heard[Vote[D]]]) -> Samples:
-    """Shaped (windows, conditions)."""
-    return np.array([vote.conditions for _, vote in next(iter(votes.values()))])

@@ -1,13 +1,13 @@
 """What a model is fitted with, besides its rows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hearsay_engine.fitting.measurements import Encoded, Measurements
 from hearsay_engine.fitting.rows import Row
 from hearsay_engine.labelled.progress import Track
-from hearsay_engine.models.weights import EncoderSpec
+from hearsay_engine.models.weights import SMALL, EncoderSpec, small_graph
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,11 @@ class Bench:
     @property
     def encoder(self) -> EncoderSpec:
         return next(iter(self.graphs))
+
+    @property
+    def small(self) -> "Bench":
+        """For the models that hear every window."""
+        return replace(self, graphs={SMALL: small_graph()})
 
     @property
     def track(self) -> Track:

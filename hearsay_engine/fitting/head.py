@@ -61,7 +61,8 @@ def fit_head(data: Folds, steps: Sequence[NDArray[np.int8]], seed: int, track: T
         alone = _together(heads[-1:]) | scaling
         for index in np.flatnonzero(data.folds == fold).tolist():
             logits[index] = run_heads(alone, steps[index])[0][0]
-    return Fitted(_together(heads) | scaling, logits)
+    halved = {name: array.astype(np.float16) for name, array in _together(heads).items()}
+    return Fitted(halved | scaling, logits)
 
 
 def _together(heads: Sequence[Arrays]) -> Arrays:

@@ -14,7 +14,7 @@ from hearsay_engine.fitting.measurements import Arrays
 from hearsay_engine.fusion.logistic import fit_logistic
 from hearsay_engine.labelled.manifest import SYNTHETIC, Example
 from hearsay_engine.labelled.progress import Track
-from hearsay_engine.models.word_heads import NOTHING, REACH, step_logits, suspect_word
+from hearsay_engine.models.word_heads import NOTHING, REACH, highest, step_logits, suspect_word
 
 WIDTH, STEPS, BATCH = 96, 700, 32
 RATE, DECAY, CHANNEL_DROPOUT, DROPOUT = 2e-3, 0.1, 0.25, 0.1
@@ -22,6 +22,7 @@ SPLICE_SHARE = 0.55  # Of each batch. Whole clips teach it many more generators 
 WORD_WEIGHT = 3.0
 EDITED_SHARE = 0.2  # Of synthetic recordings, those assumed to have only a word replaced.
 MOST_FLAGGED = {"real": 0.003, "cut": 0.02}  # Of real windows, as they are and cut together.
+SCREENED_OUT = 0.85  # Of clean real windows, those in which the screen must find no word worth a closer look.
 
 
 @dataclass(frozen=True)
@@ -55,15 +56,19 @@ class WordHead(nn.Module):
         return {name: (value.flatten(1).T if value.ndim > 1 else value).numpy() for name, value in state}
 
 
-def fit_word_head(
-    data: Folds,
-    steps: Sequence[NDArray[np.int8]],
-    splices: Sequence[Splice],
-    flag: float,
-    seed: int,
-    track: Track,
-) -> Fitted:
-    """Gives the real rows' ratios, out of fold. `flag` is the ratio above which a window is flagged."""
+@dataclass(frozen=True)
+class WordHeads:
+    """With the out-of-fold logits of every step: of the rows, and then of the splices."""
+
+    arrays: Arrays
+    logits: list[Samples]
+    kinds: dict[str, NDArray[np.bool_]]
+    data: Folds
+
+
+def train_word_heads(
+    data: Folds, steps: Sequence[NDArray[np.int8]], splices: Sequence[Splice], seed: int, track: Track
+) -> WordHeads:
     whole = [
         Splice(own, np.full(len(own), label), row.example, row.example)
         for row, own, label in zip(data.rows, steps, data.labels, strict=True)
@@ -71,36 +76,50 @@ def fit_word_head(
     sample = np.concatenate(steps[:: 1 + len(steps) // 1000]).astype(np.float32)
     sample = sample.reshape(len(sample), -1)
     scaling = {"mean": sample.mean(axis=0), "deviation": sample.std(axis=0) + 1}
-    tried = [*(item for item, label in zip(whole, data.labels, strict=True) if not label), *splices]
-    heads, strengths = [], np.full(len(tried), NOTHING)
+    tried, heads, logits = [*whole, *splices], [], {}
     folds = sorted({item.donor.fold or 0 for item in tried})
     for fold in track(folds, "Training on replaced words", len(folds)):
         cut, uncut = ([s for s in own if fold not in (s.base.fold, s.donor.fold)] for own in (splices, whole))
         heads.append(_train(cut, uncut, scaling, seed + fold).arrays())
         alone = {name: array[None] for name, array in heads[-1].items()} | scaling
         for index, item in enumerate(tried):
-            if item.donor.fold == fold:
-                strengths[index] = suspect_word(step_logits(alone, item.steps)).strength
+            if (item.donor.fold or 0) == fold:
+                logits[index] = step_logits(alone, item.steps)
     fake = np.array([item.donor.label == SYNTHETIC for item in tried])
-    real = np.arange(len(tried)) < len(tried) - len(splices)
-    kinds = {"real": real, "cut": ~real & ~fake, "replaced": fake}
-    offset, slope = _mapped(strengths, kinds, flag)
-    ratios = np.full(len(whole), NOTHING, np.float32)
-    ratios[~data.labels] = (offset + slope * strengths)[real]
-    flagged = {
-        name: round(float(np.mean(offset + slope * strengths[k] > flag)), 4) for name, k in kinds.items()
-    }
-    card = {"offset": offset, "slope": slope, "splices": len(splices), "out_of_fold_flagged": flagged}
+    spliced = np.arange(len(tried)) >= len(whole)
+    kinds = {"real": ~spliced & ~fake, "cut": spliced & ~fake, "replaced": spliced & fake}
+    arrays = {name: np.stack([head[name] for head in heads], dtype=np.float16) for name in heads[0]}
+    return WordHeads(arrays | scaling, [logits[index] for index in range(len(tried))], kinds, data)
+
+
+def calibrated(flag: float, heads: WordHeads) -> Fitted:
+    """Gives the real rows' ratios, out of fold. `flag` is the ratio above which a window is flagged."""
+    strengths = np.array([suspect_word(own).strength for own in heads.logits])
+    offset, slope = _mapped(strengths, heads.kinds, flag)
+    ratios, labels = (offset + slope * strengths).astype(np.float32), heads.data.labels
+    flagged = {name: round(float(np.mean(ratios[own] > flag)), 4) for name, own in heads.kinds.items()}
+    card = {"offset": offset, "slope": slope, "splices": len(ratios) - len(labels)}
     return Fitted(
-        {name: np.stack([head[name] for head in heads]) for name in heads[0]} | scaling, ratios, card
+        heads.arrays,
+        np.where(labels, NOTHING, ratios[: len(labels)]),
+        card | {"out_of_fold_flagged": flagged},
     )
+
+
+def for_screening(heads: WordHeads) -> Fitted:
+    """Gives the strength of each row's most suspect word, out of fold."""
+    strengths, data = np.array(list(map(highest, heads.logits)), np.float32), heads.data
+    rows = strengths[: len(data.rows)]
+    bar = round(np.quantile(rows[data.clean & ~data.labels], SCREENED_OUT).item(), 3)
+    above = {name: round(float(np.mean(strengths[own] >= bar)), 4) for name, own in heads.kinds.items()}
+    return Fitted(heads.arrays, rows, {"bar": bar, "out_of_fold_above": above})
 
 
 def _mapped(strengths: Samples, kinds: dict[str, NDArray[np.bool_]], flag: float) -> tuple[float, float]:
     """A Platt map, lowered if it would flag too much real speech."""
     shares = {"real": 0.9, "cut": 0.1, "replaced": 1}
     weights = np.sum([shares[name] * own / own.mean() for name, own in kinds.items()], axis=0)
-    found = strengths > NOTHING
+    found = (strengths > NOTHING) & (weights > 0)
     columns = np.c_[np.ones(found.sum()), strengths[found]]
     offset, slope = fit_logistic(columns, kinds["replaced"][found].astype(float), weights[found])
     bars = [np.quantile(strengths[kinds[kind]], 1 - share) for kind, share in MOST_FLAGGED.items()]

@@ -79,6 +79,11 @@ class Calibration:
         return np.asarray(np.stack([logits[name] for name in self.voters], axis=1) / self._scales)
 
 
+def raised(voted: Floats, words: Floats) -> Floats:
+    """A replaced word's ratio takes its window's place where it is higher, and above 0."""
+    return np.where(words > voted.clip(min=0), words, voted)
+
+
 def _terms(conditions: Floats) -> Floats:
     return np.concatenate([np.ones((len(conditions), 1), conditions.dtype), conditions], axis=1)
 

@@ -24,7 +24,7 @@ class Conditions:
         self.names: list[str] = calibration.card["conditions"]
 
     def __call__(self, clip: Clip) -> Samples:
-        return clip.memo((self, "conditions"), lambda: self._measure(clip))
+        return clip.memo((self, "conditions"), lambda: self._measure(clip), keep=True)
 
     def named(self, values: Samples) -> list[str]:
         pairs = zip(self.names, values, strict=True)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from hearsay_engine.errors import ModelError
 from hearsay_engine.files import replacing
 from hearsay_engine.models.weights import EncoderSpec
-from hearsay_engine.registry import GENERATOR, REPLACED_WORDS, VOTERS
+from hearsay_engine.registry import GENERATOR, REPLACED_WORDS, SCREEN_WORDS, VOTERS
 from hearsay_engine.settings.paths import CARD, SHIPPED, model_cards
 
 if TYPE_CHECKING:
@@ -35,6 +35,11 @@ class Model:
     def encoder(self) -> EncoderSpec:
         return self.encoders[0]
 
+    @property
+    def widened(self) -> dict[str, "NDArray[Any]"]:
+        """Large networks are stored in half precision, in which numpy is slow."""
+        return {name: array.astype("f4", copy=False) for name, array in self.arrays.items()}
+
 
 class Models:
     """The shipped models, each replaced by one of the same name in `own`, if there is one."""
@@ -50,7 +55,8 @@ class Models:
         # Nor is a second encoder run for a detector that is younger than the folder.
         running = {spec for name in voters for spec in _encoders(cards.get(name, {}))}
         unwanted = [name for name in VOTERS if name not in voters]
-        unwanted += [n for n in (REPLACED_WORDS, GENERATOR) if set(_encoders(cards.get(n, {}))) - running]
+        younger = REPLACED_WORDS, SCREEN_WORDS, GENERATOR
+        unwanted += [name for name in younger if set(_encoders(cards.get(name, {}))) - running]
         self.cards = {name: card for name, card in cards.items() if name not in unwanted}
         self._loaded: dict[str, Model] = {}
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from hearsay_engine.errors import ModelError, NotInstalledError
 from hearsay_engine.files import replacing, sha256_of
 from hearsay_engine.models import hub
+from hearsay_engine.settings.paths import SHIPPED
 
 ECAPA = "speechbrain/spkrec-ecapa-voxceleb"
 SPECTRA = "lab260/Spectra-AASIST"
@@ -29,6 +30,14 @@ class EncoderSpec:
     layers: int
 
 
+SMALL = EncoderSpec("small", 4)  # Carried with the shipped models, and always run on the CPU.
+
+
+def small_graph() -> Path:
+    hub.check(folder := SHIPPED / "models", hub.pinned(SMALL.backbone)["sha256"])
+    return folder / "small_encoder.onnx"
+
+
 class Weights:
     """Each model has a folder here, with a record of its files' hashes, written last."""
 
@@ -37,6 +46,8 @@ class Weights:
 
     def encoder(self, spec: EncoderSpec, device: str, origin: Path | None = None) -> Path:
         """The encoder's graph. If it is missing, it is made from `origin` or downloaded."""
+        if spec == SMALL:
+            return small_graph()
         folder = self._encoder_folder(spec, device)
         if origin or not self.has(spec, device):
             try:
@@ -46,7 +57,7 @@ class Weights:
         return self.verified(folder) / "encoder.onnx"
 
     def has(self, spec: EncoderSpec, device: str) -> bool:
-        return (self._encoder_folder(spec, device) / _RECORD).exists()
+        return spec == SMALL or (self._encoder_folder(spec, device) / _RECORD).exists()
 
     def optional(self, name: str, install_as: str, *, verify: bool = True) -> Path:
         """The folder of a model that only `hearsay weights <install_as>` fetches."""

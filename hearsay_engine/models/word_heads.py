@@ -1,6 +1,6 @@
 """Small networks that say, for each 60 ms step of a window, whether it is synthetic. In numpy."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from hearsay_engine.audio import Samples
+from hearsay_engine.audio.clip import Clip
+from hearsay_engine.models.cards import Model
+from hearsay_engine.models.encoder import Encoder
+from hearsay_engine.models.weights import EncoderSpec
 
 REACH = 5  # Steps that each convolution, and the smoothing, take in.
 CONTRAST = 0.5  # How far a word must stand out from its sentence, beside being synthetic itself.
@@ -20,6 +24,17 @@ class Word(NamedTuple):
     strength: float
     first: int
     last: int
+
+
+class WordFinder:
+    def __init__(self, model: Model, encoder: Callable[[EncoderSpec], Encoder]) -> None:
+        self._heads, self._layers, self._encoder = model.widened, model.card["layers"], encoder(model.encoder)
+
+    def logits(self, clip: Clip) -> Samples:
+        return step_logits(self._heads, self._encoder.steps(clip, self._layers))
+
+    def highest(self, clip: Clip) -> float:
+        return highest(self.logits(clip))
 
 
 def step_logits(heads: Mapping[str, NDArray[Any]], steps: NDArray[np.int8]) -> Samples:
@@ -43,9 +58,18 @@ def step_logits(heads: Mapping[str, NDArray[Any]], steps: NDArray[np.int8]) -> S
 
 def suspect_word(logits: Samples) -> Word:
     """A window that seems synthetic throughout has none: that is for the voters to judge."""
-    smooth = np.convolve(np.pad(logits, REACH // 2, mode="edge"), np.ones(REACH) / REACH, "valid")
+    smooth = _smoothed(logits)
     peak, usual = int(smooth.argmax()), float(np.median(smooth))
     outside = np.r_[-1, np.flatnonzero(smooth < min(0, (smooth[peak] + usual) / 2)), len(smooth)]
     after = np.searchsorted(outside, peak)
     strength = float(smooth[peak]) - CONTRAST * usual if usual < 0 < smooth[peak] else NOTHING
     return Word(strength, int(outside[after - 1]) + 1, int(outside[after]))
+
+
+def highest(logits: Samples) -> float:
+    """How synthetic the most suspect word seems, whatever the rest of its sentence is like."""
+    return float(_smoothed(logits).max())
+
+
+def _smoothed(logits: Samples) -> Samples:
+    return np.convolve(np.pad(logits, REACH // 2, mode="edge"), np.ones(REACH) / REACH, "valid")

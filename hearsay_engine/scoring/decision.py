@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from hearsay_engine.audio.source import Source
+from hearsay_engine.detectors.ballot import Ballot
 from hearsay_engine.detectors.context import Context
-from hearsay_engine.detectors.voter import conditions_of, ratios
 from hearsay_engine.fusion import defaults
 from hearsay_engine.fusion.judge import Judgement
 from hearsay_engine.fusion.logistic import Floats
@@ -81,8 +81,13 @@ def decide(
 def _judge(
     context: Context, hearing: Hearing, opinion: DetectorResult | None, source: Source, log: list[str]
 ) -> Decision:
-    fusion, triage, votes = context.fusion, context.rules.triage, hearing.votes()
-    evidence, shares, doubted = _weigh(context, hearing, opinion, log)
+    fusion, triage, ballot = context.fusion, context.rules.triage, hearing.ballot(hearing.speech)
+    if hearing.settled:
+        log.append(
+            f"The quick voters found {len(hearing.settled):,} of {counted(len(hearing.speech), 'window')} "
+            "plainly real, and no other voter heard those."
+        )
+    evidence, shares, doubted = _weigh(context, ballot, opinion, log)
     words = Replacements(context, hearing, evidence)
     if words.count:
         evidence = words.evidence
@@ -115,14 +120,14 @@ def _judge(
     where = judgement.where(source.channel_names) if placed else ""
     at = f"score {score:.2f}){where and f', at {where}'}"
     conditions, expected, weak = [], None, ""
-    if votes:
+    if ballot.voters:
         # Conditions are those of the windows that decided; a `real` verdict rests on all of them.
         suspect = score > triage.review_above
-        values = conditions_of(votes)[windows[judgement.deciding] if suspect else windows]
+        values = ballot.conditions[windows[judgement.deciding] if suspect else windows]
         longest = whose[windows] == np.bincount(whose[windows]).argmax()
         run = [hearing.speech[at] for at in windows[judgement.deciding if suspect else longest]]
         usual = np.average(values, axis=0, weights=4 ** -values[:, 0])  # By length, from the shortness.
-        conditions, rates = context.conditions.named(usual), fusion.expect(list(votes), usual, run)
+        conditions, rates = context.conditions.named(usual), fusion.expect(ballot.voters, usual, run)
         expected = Expected(round(rates.recall, 3), round(rates.false_alarms, 3))
         weak = weakness(conditions, rates.passed)
     verdict = verdict_of(score, triage)
@@ -150,20 +155,18 @@ def _judge(
     decision = Decision(verdict, score, [*log, summary], *found, _silent(shares), shares)
     if verdict == "synthetic" and whole and (classifier := hearing.heard_by(GENERATOR)):
         detector, heard = classifier
-        decision.generator = detector.named([heard[at] for at in windows[judgement.suspected]])
+        suspected = {hearing.speech[at] for at in windows[judgement.suspected]}
+        decision.generator = detector.named([item for item in heard if item[0] in suspected])
     return _with(decision, describe(context, hearing, source, cast, judged))
 
 
 def _weigh(
-    context: Context, hearing: Hearing, opinion: DetectorResult | None, log: list[str]
+    context: Context, ballot: Ballot, opinion: DetectorResult | None, log: list[str]
 ) -> tuple[Floats, dict[str, float], bool]:
     """Each window's log-likelihood ratio, the voters' shares, and whether the second opinion doubts them."""
     fusion, rules = context.fusion, context.rules.fusion
-    evidence: Floats = np.zeros(len(hearing.speech))
-    shares: dict[str, float] = {}
-    if votes := hearing.votes():
-        evidence, blend = ratios(fusion, votes), fusion.calibration(list(votes))
-        shares = blend.shares(conditions_of(votes))
+    evidence, shares = ballot.ratios, ballot.shares
+    if ballot.voters:
         silent = _silent(shares)
         voted = (f"{name} {share:.0%}" for name, share in shares.items() if name not in silent)
         log.append(
@@ -179,7 +182,7 @@ def _weigh(
             evidence = evidence + rule.vote_weight * np.clip(margin, -MOST_MARGIN, MOST_MARGIN)
             effect = f"voted, uncalibrated, at weight {rule.vote_weight:g}"
         elif margin < rule.real_margin:
-            lowered = blend.lowered(evidence, rule.rank_factor)
+            lowered = fusion.calibration(ballot.voters).lowered(evidence, rule.rank_factor)
             changed, evidence = (lowered < evidence).any(), lowered
             effect = "is confident of real speech and " + (
                 "lowered the score" if changed else "had nothing to lower"

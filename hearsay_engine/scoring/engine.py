@@ -119,7 +119,8 @@ class Engine:
         for name in self.config.detectors or DETECTORS:
             detector_class(name)
         voters = [name for name in VOTERS if name in fusion.model.card["voters"]]
-        for some in (voters, *([name] for name in voters)):
+        quick = [name for name in voters if detector_class(name).hears == "speech"]
+        for some in (voters, quick, *([name] for name in voters)):
             fusion.calibration(some)
         return VoiceDetector()
 

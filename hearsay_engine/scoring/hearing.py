@@ -8,11 +8,12 @@ import numpy as np
 from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.windows import VOICE_PROBABILITY, Window
+from hearsay_engine.detectors.ballot import Ballot, Vote
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Heard
-from hearsay_engine.detectors.voter import Vote, ratios
-from hearsay_engine.errors import HearsayError, NotInstalledError
-from hearsay_engine.registry import GATE, VOTERS
+from hearsay_engine.errors import HearsayError, InvalidResultError, NotInstalledError
+from hearsay_engine.fusion.cascade import Cascade
+from hearsay_engine.registry import GATE, SCREEN, VOTERS
 from hearsay_engine.report import NEUTRAL, DetectorResult, Status
 from hearsay_engine.settings.rules import Parties
 from hearsay_engine.speakers.cast import Cast, Casting
@@ -25,9 +26,11 @@ Mapper = Callable[[Callable[[Window], Any], Sequence[Window]], Iterable[Any]]
 
 EMBEDDER = "speaker_drift"  # What it measures also tells the speakers apart.
 
+_Values = list[tuple[str, Span, Any]]  # With the detector's name.
+
 
 class _Measured(NamedTuple):
-    values: list[tuple[str, Span, Any]]  # With the detector's name.
+    values: _Values
     spoken: list[Window]
     playings: list[tuple[Span, str]]
 
@@ -35,7 +38,8 @@ class _Measured(NamedTuple):
 class Hearing:
     """`path` is where the recording was found, which decides whose speech counts.
 
-    Only `hear` adds anything, so a recording that is still arriving can be concluded again and again.
+    Only `hear` and `catch_up` add anything, so a recording that is still arriving can be concluded again
+    and again.
     """
 
     def __init__(
@@ -58,16 +62,31 @@ class Hearing:
         self.rule = context.rules.speakers.parties_for(path) if path else None
         self.speech: list[Span] = []
         self.playings: list[tuple[Span, str]] = []  # Of own prompts, by name.
+        self.settled: list[Span] = []
+        # A GPU hears every window in batches, for less than it would cost to choose among them.
+        screened = context.config.device == "cpu" and SCREEN in self.votes() and self._running("unsettled")
+        self._cascade = Cascade(bars) if screened and (bars := context.fusion.bars) else None
+        self._behind: tuple[Sequence[Window], Iterable[_Values]] = (), ()
 
     def hear(self, windows: Sequence[Window], mapper: Mapper = map) -> None:
-        """Measure one block's windows, through `mapper` so that threads can share them."""
+        """Measure one block's windows, through `mapper` so that threads can share them.
+
+        The unsettled ones are left running, so that no thread waits for another, until `catch_up`.
+        """
+        measuring = mapper(self._measure, windows)
+        self.catch_up()
         spoken = []
-        for measured in mapper(self._measure, windows):
-            for name, span, value in measured.values:
-                self._heard[name].append((span, value))
+        for measured in measuring:
+            self._keep(measured.values)
             spoken += measured.spoken
             self.playings += measured.playings
         self.speech += [span for span, _ in spoken]
+        self._behind = spoken, mapper(self._look_closer, self._unsettled(spoken))
+
+    def catch_up(self) -> None:
+        (spoken, looking), self._behind = self._behind, ((), ())
+        for values in looking:
+            self._keep(values)
         if spoken and self._running("suspects"):
             self._keep_suspects(spoken)
 
@@ -79,7 +98,7 @@ class Hearing:
             heard[name] = [item for item in heard[name] if parties and parties.counted(item[0].channel)]
         concluded = {
             name: self._safely(name, self._conclude, name, detector, heard[name], source)
-            for name, detector in self._running("all", "speech", "suspects").items()
+            for name, detector in self._running("all", "speech", "unsettled", "suspects").items()
             if name in self._names
         }
         return [concluded.get(name) or self._stopped[name] for name in self._names]
@@ -88,13 +107,16 @@ class Hearing:
         """The window votes of every voter that is allowed to vote and has not failed."""
         return {
             name: self._heard[name]
-            for name in self._running("speech")
+            for name in self._running("speech", "unsettled")
             if name in VOTERS and self._roles[name] == "vote"
         }
 
+    def ballot(self, spans: Sequence[Span]) -> Ballot:
+        return Ballot(self._context, self.votes(), spans)
+
     def heard_by(self, name: str) -> tuple[Any, Heard[Any]] | None:
-        """A detector of speech, and its measurement of each window in `speech`, if it ran."""
-        detector = self._running("speech").get(name)
+        """A detector of speech, and its measurement of each window that it heard, if it ran."""
+        detector = self._running("speech", "unsettled").get(name)
         return (detector, self._heard[name]) if detector else None
 
     def parties(self, source: Source) -> Parties | None:
@@ -123,30 +145,56 @@ class Hearing:
 
     def _measure(self, window: Window) -> _Measured:
         playings, pieces = self.named.cut(window)
-        found = _Measured([], [], playings)
-
-        def measure(heard: Window, detectors: dict[str, Detector[Any]]) -> dict[str, Any]:
-            values = {name: self._safely(name, each.measure, heard[1]) for name, each in detectors.items()}
-            found.values.extend((name, heard[0], value) for name, value in values.items())
-            return values
-
         others = self._running("all")  # They describe the recording, prompts and all.
         gate = {GATE: others.pop(GATE)} if GATE in others else {}
-        measure(window, others)
+        found = _Measured(self._values(window, others), [], playings)
+        hearing = ("speech",) if self._cascade else ("speech", "unsettled")
         for piece in pieces:
-            reading = measure(piece, gate).get(GATE)
+            found.values.extend(gated := self._values(piece, gate))
+            reading = gated[0][2] if gated else None
             # If the gate has failed, Silero's word alone keeps silence away from the voters.
             if reading.speech if reading else (piece[1].voice > VOICE_PROBABILITY).any():
-                measure(piece, self._running("speech"))
+                found.values.extend(self._values(piece, self._running(*hearing)))
                 found.spoken.append(piece)
             piece[1].forget()
         window[1].forget()
         return found
 
+    def _unsettled(self, spoken: Sequence[Window]) -> list[Window]:
+        if not (self._cascade and spoken):
+            return []
+        if SCREEN in self._stopped:
+            return list(spoken)
+        unsettled, screened = [], self._heard[SCREEN][-len(spoken) :]
+        for window, ratio, (span, vote) in zip(spoken, self._latest(spoken), screened, strict=True):
+            if self._cascade.settles(span.channel, ratio, vote.detail):
+                self.settled.append(span)
+            else:
+                unsettled.append(window)
+        return unsettled
+
+    def _look_closer(self, window: Window) -> _Values:
+        values = self._values(window, self._running("unsettled"))
+        window[1].forget()
+        return values
+
+    def _values(self, window: Window, detectors: dict[str, Detector[Any]]) -> _Values:
+        span, clip = window
+        return [
+            (name, span, self._safely(name, _measure, name, each, clip)) for name, each in detectors.items()
+        ]
+
+    def _keep(self, values: _Values) -> None:
+        for name, span, value in values:
+            self._heard[name].append((span, value))
+
+    def _latest(self, spoken: Sequence[Window]) -> list[float]:
+        """The ratios of the last block's windows, from the votes that are in."""
+        votes = {name: heard[-len(spoken) :] for name, heard in self.votes().items()}
+        return list(Ballot(self._context, votes, [span for span, _ in spoken]).ratios.tolist())
+
     def _keep_suspects(self, spoken: Sequence[Window]) -> None:
-        latest = {name: heard[-len(spoken) :] for name, heard in self.votes().items()}
-        scores = ratios(self._context.fusion, latest).tolist() if latest else [0.0] * len(spoken)
-        for score, (span, clip) in zip(scores, spoken, strict=True):
+        for score, (span, clip) in zip(self._latest(spoken), spoken, strict=True):
             rank = bool(self.rule and not self.rule.counted(span.channel)), -score
             self._suspects.append((rank, (span, Clip(clip.samples.copy()))))  # A view would keep more alive.
         self._suspects.sort(key=lambda item: item[0])
@@ -157,7 +205,9 @@ class Hearing:
     ) -> DetectorResult:
         role = self._roles[name]
         if not heard:
-            return DetectorResult(name, role, "skipped", NEUTRAL, "Not run: there is no speech.")
+            spared = self.settled and detector.hears == "unsettled"
+            why = "the quick voters found the speech plainly real" if spared else "there is no speech"
+            return DetectorResult(name, role, "skipped", NEUTRAL, f"Not run: {why}.")
         finding = detector.conclude(heard, source)
         features = {key: float(f"{value:.7g}") for key, value in finding.features.items()}
         return DetectorResult(name, role, "ok", round(finding.score, 6), finding.evidence, features)
@@ -176,3 +226,10 @@ class Hearing:
         result = DetectorResult(name, self._roles[name], status, NEUTRAL, evidence)
         self._stopped.setdefault(name, result)
         return None
+
+
+def _measure(name: str, detector: Detector[Any], clip: Clip) -> Any:
+    value = detector.measure(clip)
+    if name in VOTERS and not isinstance(value, Vote):  # Votes are read before any detector concludes.
+        raise InvalidResultError("it gave no vote")
+    return value

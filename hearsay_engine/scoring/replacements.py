@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from hearsay_engine.detectors.context import Context
+from hearsay_engine.fusion.calibration import raised
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.registry import REPLACED_WORDS
 from hearsay_engine.report import Stretch
@@ -13,21 +15,21 @@ from hearsay_engine.scoring.hearing import Hearing
 
 
 class Replacements:
-    """`evidence` is each window's ratio. A word's takes its place where it is higher, and above 0."""
+    """`evidence` is each window's ratio, as raised."""
 
     def __init__(self, context: Context, hearing: Hearing, voted: Floats) -> None:
         found = hearing.heard_by(REPLACED_WORDS)
         allowed = found and context.rules.fusion.roles[REPLACED_WORDS] == "raise"
-        self.evidence = np.array(voted)
-        self._words = {}
-        for index, (span, word) in enumerate(found[1] if found and allowed else ()):
-            if word.ratio > max(0, voted[index]):
-                self.evidence[index] = word.ratio
-                where = round(span.start_s, 2), round(span.end_s, 2), span.channel
-                self._words[where] = (
-                    round(span.start_s + word.start_s, 2),
-                    round(span.start_s + word.end_s, 2),
-                )
+        words = dict(found[1] if found and allowed else ())
+        own = [words[span].ratio if span in words else -np.inf for span in hearing.speech]
+        self.evidence = raised(voted, np.array(own))
+        self._words = {
+            (round(span.start_s, 2), round(span.end_s, 2), span.channel): (
+                round(span.start_s + words[span].start_s, 2),
+                round(span.start_s + words[span].end_s, 2),
+            )
+            for span in compress(hearing.speech, self.evidence > voted)
+        }
 
     @property
     def count(self) -> int:

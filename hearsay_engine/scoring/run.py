@@ -19,10 +19,10 @@ from hearsay_engine.audio.source import Source
 from hearsay_engine.audio.windows import Voice, Window, windows
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector
-from hearsay_engine.detectors.voter import ratios
 from hearsay_engine.errors import LimitError
 from hearsay_engine.files import digest_of
 from hearsay_engine.fusion.looks import sure_enough
+from hearsay_engine.models.weights import SMALL
 from hearsay_engine.registry import GATE, GENERATOR, REPLACED_WORDS, SECOND_OPINION, VOTERS
 from hearsay_engine.report import VERSION, Report
 from hearsay_engine.scoring.blas import one_thread
@@ -82,6 +82,7 @@ class Run:
                     return
                 with turn(), one_thread():
                     self._hear(hearing, block, source, map)
+                    hearing.catch_up()
                     sure = was_sure or self._sure(hearing, source)
                     if source.decoded_s < due_s and sure == was_sure:
                         continue
@@ -107,6 +108,7 @@ class Run:
                 self._hear(hearing, block, source, pool.map if len(block) > 1 else map)
                 progress(max(span.end_s for span, _ in block), source.length_s)
                 block = following.result()
+            hearing.catch_up()
         return self._report(hearing, source, sha256)
 
     def _hearing(self, names: list[str]) -> Hearing:
@@ -118,17 +120,16 @@ class Run:
     def _hear(self, hearing: Hearing, block: Sequence[Window], source: Source, mapper: Any) -> None:
         if self.context.config.device != "cpu":
             new = [clip for _, clip in block if not (self.measured and self.measured.has(GATE, clip))]
-            for encoder in self.context.encoders.values():
-                encoder.run_together(new)
+            for spec in self.context.encoders.keys() - {SMALL}:
+                self.context.encoders[spec].run_together(new)
         source.distinct.update(span.channel for span, _ in block)
         hearing.hear(block, mapper)
 
     def _sure(self, hearing: Hearing, source: Source) -> bool:
-        if not (hearing.speech and (votes := hearing.votes())):
+        if not (hearing.speech and hearing.votes()):
             return False
-        fusion, counted = self.context.fusion, hearing.counted(source)
-        spans = list(compress(hearing.speech, counted))
-        return sure_enough(fusion, self.context.rules, spans, ratios(fusion, votes)[counted])
+        spans = list(compress(hearing.speech, hearing.counted(source)))
+        return sure_enough(self.context.fusion, self.context.rules, spans, hearing.ballot(spans).ratios)
 
     def _report(self, hearing: Hearing, source: Source, sha256: str) -> Report:
         results = hearing.conclude(source)

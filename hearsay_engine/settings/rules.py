@@ -54,6 +54,7 @@ class Suppression(Section):
 class Fusion(Section):
     roles: dict[str, Role]
     prior: Annotated[float, Field(gt=0, lt=1)]
+    cascade: Annotated[bool, Field(strict=True)]
     blend: str
     blends: dict[str, Blend]
     second_opinion: Suppression

@@ -10,7 +10,6 @@ import numpy as np
 
 from hearsay_engine.archives import open_recording
 from hearsay_engine.audio.clip import Span
-from hearsay_engine.audio.listening import windows_of
 from hearsay_engine.errors import AudioError, TrainingError
 from hearsay_engine.files import digest_of
 from hearsay_engine.fusion import defaults
@@ -20,16 +19,18 @@ from hearsay_engine.labelled.manifest import TRAINED_ON, short_hash
 from hearsay_engine.labelled.progress import Track
 from hearsay_engine.models.cards import ANCHORS, CALIBRATION, Model, save_model
 from hearsay_engine.models.linear import Probe, taps_of
-from hearsay_engine.registry import GATE, VOTERS
+from hearsay_engine.registry import VOTERS
 from hearsay_engine.scoring.engine import Engine
 from hearsay_engine.store.store import Store
 from hearsay_engine.training.correction import Correction, Marks, fit_correction
+from hearsay_engine.training.speech import speech_in
 
 PROBE = "ssl_probe"
 LEAST_MARKS = 10  # Of each class.
 FOLDS = 5
 MOST_WINDOWS = 8
 REAL_WEIGHT = 4  # A false alarm costs four misses.
+CASCADE_MARGIN = 1.0  # In log-odds: the next fake may seem more real than any so far.
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def adapt(engine: Engine, files: Sequence[tuple[Path, bool]], out: Path, track: 
     figures = {
         name: _figures(scores, labels, flag) for name, scores in (("before", before), ("after", after))
     }
-    _save(engine, tap, fit(marked), {"marks": len(marked), "held_out": figures}, files, out)
+    record = {"marks": len(marked), "held_out": figures}
+    _save(engine, tap, fit(marked), record, _lowered_cascade(engine, marked), files, out)
     return figures
 
 
@@ -111,11 +113,9 @@ def _measure(engine: Engine, tap: str, path: Path, synthetic: bool) -> Marked | 
     voters = [name for name in VOTERS if name in engine.context.models.cards]
     probe = Probe(engine.context.models.load(PROBE), engine.context.encoder)
     heard = []
-    for span, clip in windows_of(path, engine.voice):
-        if engine.detector(GATE).measure(clip).speech:
-            votes = [engine.detector(name).measure(clip).logit for name in voters]
-            heard.append((span, votes, engine.context.conditions(clip), probe.pooled(clip)[tap]))
-        clip.forget()
+    for span, clip in speech_in(engine, path):
+        votes = [engine.detector(name).measure(clip).logit for name in voters]
+        heard.append((span, votes, engine.context.conditions(clip), probe.pooled(clip)[tap]))
     if not heard:
         return None
     spans, logits, conditions, pooled = zip(*heard, strict=True)
@@ -148,6 +148,17 @@ def _fit(engine: Engine, tap: str, anchors: Floats, marked: Sequence[Marked]) ->
     return fit_correction(Marks(pooled, ratios, slope, labels, weights), scale, anchors)
 
 
+def _lowered_cascade(engine: Engine, marked: Sequence[Marked]) -> dict[str, Any]:
+    """The corrected probe cannot catch what it never hears, so no fake like those marked may be settled."""
+    fusion = engine.context.fusion
+    if not (bars := fusion.model.card.get("cascade")):
+        return {}
+    quick = [name for name in marked[0].logits if engine.detector(name).hears == "speech"]
+    ratios = (fusion.ratios({n: f.logits[n] for n in quick}, f.conditions) for f in marked if f.synthetic)
+    lowest = round(min(np.median(own).item() for own in ratios) - CASCADE_MARGIN, 3)
+    return {"cascade": bars | {name: min(bars[name], lowest) for name in ("alone", "among_real")}}
+
+
 def _figures(scores: Floats, labels: metrics.Labels, flag: float) -> dict[str, float]:
     false_alarms, recall = (float(np.mean(scores[side] > flag)) for side in (~labels, labels))
     cost = metrics.FALSE_ALARM_COST * false_alarms + 1 - recall
@@ -159,6 +170,7 @@ def _save(
     tap: str,
     correction: Correction,
     record: dict[str, Any],
+    cascade: dict[str, Any],
     files: Sequence[tuple[Path, bool]],
     out: Path,
 ) -> None:
@@ -171,7 +183,8 @@ def _save(
     models[PROBE] = Model(arrays, {**models[PROBE].card, "adapted_from_reviews": record})
     calibration = models.pop(CALIBRATION)
     hashes = {name: save_model(out, name, model) for name, model in models.items()}
-    card = {**calibration.card, "voters": {name: hashes[name] for name in calibration.card["voters"]}}
+    voters = {name: hashes[name] for name in calibration.card["voters"]}
+    card = {**calibration.card, **cascade, "voters": voters}
     arrays = dict(calibration.arrays)
     if TRAINED_ON in arrays:
         marked = np.array([short_hash(path) for path, _ in files], np.uint64)

@@ -1,7 +1,7 @@
-"""Chooses the blend and the long-recording rule, on out-of-fold scores alone."""
+"""Chooses the blend, the cascade and the long-recording rule, on out-of-fold scores alone."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -12,13 +12,16 @@ from hearsay_engine.fitting.bench import Bench
 from hearsay_engine.fitting.folds import Fitted, Folds
 from hearsay_engine.fitting.linear import fit_linear
 from hearsay_engine.fitting.measurements import Arrays
-from hearsay_engine.fusion.calibration import Calibration
+from hearsay_engine.fusion.calibration import Calibration, raised
 from hearsay_engine.fusion.judge import flag_ratio
 from hearsay_engine.fusion.logistic import Floats, sigmoid
 from hearsay_engine.fusion.runs import FULL_WINDOW_S, SHARED, SearchCost, best_run
 from hearsay_engine.labelled import metrics
-from hearsay_engine.models.cards import Model
+from hearsay_engine.models.cards import Model, Models
+from hearsay_engine.models.word_heads import NOTHING
+from hearsay_engine.registry import REPLACED_WORDS, SCREEN_WORDS
 from hearsay_engine.settings.rules import Rules
+from hearsay_engine.training import cascade
 from hearsay_engine.training.live_cost import fit_live_cost
 from hearsay_engine.wording import HEARD_CONDITIONS
 
@@ -28,7 +31,7 @@ _PASSAGE_S = 8.0
 _DECAYS = (0.5, 1.0, 1.5, 2.0)
 _LEAST_HEIGHT = 0.3
 _LEAST_DAMAGED = 100  # Twins with a condition, for it to be learned.
-_CONDITION_RIDGE = 0.003
+_CONDITION_RIDGE = 0.01
 
 
 def fit_conditions(data: Folds, bench: Bench) -> Fitted:
@@ -38,7 +41,7 @@ def fit_conditions(data: Folds, bench: Bench) -> Fitted:
     counts = Counter(name for row in data.rows for name in row.damage)
     if not (names := [name for name in HEARD_CONDITIONS if counts[name] >= _LEAST_DAMAGED]):
         return Fitted({}, plain, {"conditions": PLAIN_CONDITIONS})
-    taps = [f"state_{n}" for n in sorted({1, bench.encoder.layers})]
+    taps = ["state_1", f"units_{bench.encoder.layers}"]
     encoded = bench.encoded(data.rows)
     targets = np.array([[name in row.damage for name in names] for row in data.rows])
     features = np.concatenate([encoded.pooled(tap) for tap in taps], axis=1)
@@ -58,8 +61,9 @@ def fit_conditions(data: Folds, bench: Bench) -> Fitted:
 def fit_calibration(
     data: Folds,
     voters: Mapping[str, Fitted],
+    quick: Sequence[str],
     conditions: Fitted,
-    words: Fitted | None,
+    words: Mapping[str, Fitted],
     rules: Rules,
     seed: int,
 ) -> Model:
@@ -73,18 +77,25 @@ def fit_calibration(
         for name, blend in rules.fusion.blends.items()
     }
     best = min(ratios, key=lambda name: metrics.min_dcf(ratios[name], data.labels))
-    flag, raised = flag_ratio(rules), ratios[best]
-    if words:
-        raised = np.where(words.out_of_fold > raised.clip(min=0), words.out_of_fold, raised)
-    cost, long_figures = _search_cost(raised, data, flag, np.random.default_rng(seed))
+    first = Calibration(arrays, quick, rules.fusion.blends[best]).out_of_fold
+    screen, nothing = words.get(SCREEN_WORDS), np.full(len(first), NOTHING)
+    word_bar = (screen or Models().load(SCREEN_WORDS)).card["bar"]
+    strengths = screen.out_of_fold if screen else nothing
+    bars = cascade.fit_bars(first, ratios[best], strengths, word_bar, data)
+    settled = (first < bars.alone) & (strengths < bars.word)
+    flag, voted = flag_ratio(rules), np.where(settled, first, ratios[best])
+    replaced = np.where(settled, NOTHING, words[REPLACED_WORDS].out_of_fold) if words else nothing
+    cost, long_figures = _search_cost(raised(voted, replaced), data, flag, np.random.default_rng(seed))
     card = {
         "method": "Out-of-fold logits of every voter, from which each subset's Platt map is fitted.",
         "best_blend": best,
         "blend": rules.fusion.blends[best].model_dump(),
         "search_cost": asdict(cost),
         "out_of_fold": {name: data.figures(scores) for name, scores in ratios.items()},
+        "cascade": asdict(bars),
+        "cascade_out_of_fold": cascade.figures(settled, voted, data),
         "simulated_long_recordings": long_figures,
-        **fit_live_cost(ratios[best], data, flag, np.random.default_rng(seed)),
+        **fit_live_cost(voted, data, flag, np.random.default_rng(seed)),
     }
     return Model(arrays, card | conditions.card)
 

@@ -14,7 +14,6 @@ from hearsay_engine.fusion.logistic import Floats, sigmoid
 from hearsay_engine.labelled.manifest import NONSPEECH
 from hearsay_engine.models.cards import Model, Models
 from hearsay_engine.models.linear import tap_logits, taps_of
-from hearsay_engine.models.weights import Weights
 from hearsay_engine.registry import GATE
 from hearsay_engine.settings.rules import Gate
 from hearsay_engine.training.stages import staged
@@ -23,10 +22,9 @@ LEAST_NONSPEECH = 100
 RIDGE = 0.01
 
 
-def gate_and_speech(
-    rows: Sequence[Row], bench: Bench, weights: Weights, rules: Gate
-) -> tuple[Model, list[Row]]:
+def gate_and_speech(rows: Sequence[Row], bench: Bench, rules: Gate) -> tuple[Model, list[Row]]:
     """With too little non-speech to learn from, the gate is the shipped one."""
+    bench = bench.small
     others = {row.example for row in rows if row.example.label == NONSPEECH}
     if len(others) >= LEAST_NONSPEECH and len({example.fold for example in others}) > 1:
         data = Folds.of(rows, [row.example.label != NONSPEECH for row in rows])
@@ -35,7 +33,7 @@ def gate_and_speech(
         logits: Floats = fitted.out_of_fold
     else:
         gate = Models().load(GATE)
-        encoded = bench.measurements.encoded(rows, weights.encoder(gate.encoder, "cpu"))
+        encoded = bench.encoded(rows)
         logits = tap_logits(gate.arrays, {tap: encoded.pooled(tap) for tap in taps_of(gate.arrays)}).mean(0)
     names, values = bench.measurements.named(rows, basics)
     spoken = []
@@ -47,7 +45,7 @@ def gate_and_speech(
 
 
 def _fit(data: Folds, bench: Bench) -> Fitted:
-    tap = f"state_{bench.encoder.layers}"
+    tap = f"units_{bench.encoder.layers}"
     fitted = fit_probe(data, {tap: partial(bench.encoded(data.rows).pooled, tap)}, bench.track, RIDGE)
-    method = "Logistic regression on the pooled last state: speech against other sound."
+    method = "Logistic regression on the last pooled units: speech against other sound."
     return replace(fitted, card={"method": method, "encoders": [asdict(bench.encoder)]})

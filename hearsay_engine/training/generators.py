@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from hearsay_engine.audio.listening import windows_of
 from hearsay_engine.errors import AudioError, TrainingError
 from hearsay_engine.grouping import grouped
 from hearsay_engine.labelled.manifest import SYNTHETIC, Example
 from hearsay_engine.labelled.progress import Track
 from hearsay_engine.models.cards import Model, save_model
 from hearsay_engine.models.generators import unit
-from hearsay_engine.registry import GATE, GENERATOR
+from hearsay_engine.registry import GENERATOR
 from hearsay_engine.scoring.engine import Engine
+from hearsay_engine.training.speech import speech_in
 
 LEAST_FILES = 10
 
@@ -47,12 +47,8 @@ def add_generators(engine: Engine, examples: Sequence[Example], out: Path, track
 
 def _place(engine: Engine, path: Path) -> np.ndarray:
     """Empty for a file with no speech."""
-    places = []
     try:
-        for _, clip in windows_of(path, engine.voice):
-            if engine.detector(GATE).measure(clip).speech:
-                places.append(engine.detector(GENERATOR).measure(clip))
-            clip.forget()
+        places = [engine.detector(GENERATOR).measure(clip) for _, clip in speech_in(engine, path)]
     except AudioError as error:
         raise TrainingError(f"{path}: {error}") from None
     return np.asarray(np.mean(places, axis=0)) if places else np.zeros(0)

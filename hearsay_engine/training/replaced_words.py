@@ -1,26 +1,38 @@
-"""Fits the detector of replaced words, where the data holds enough to make them from."""
+"""Fits the detector of replaced words and the screen's, where the data holds enough to make them from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 
 from hearsay_engine.fitting.bench import Bench
 from hearsay_engine.fitting.folds import Fitted, Folds
-from hearsay_engine.fitting.word_head import fit_word_head
+from hearsay_engine.fitting.word_head import WordHeads, calibrated, for_screening, train_word_heads
 from hearsay_engine.labelled.manifest import Example
-from hearsay_engine.training.splices import make_splices
+from hearsay_engine.registry import REPLACED_WORDS, SCREEN_WORDS
+from hearsay_engine.training.splices import make_splices, plan_splices
+from hearsay_engine.training.stages import staged
 
 LEAST_RESYNTHESES = 200
 LAST_LAYERS = 2
+METHOD = "Convolutions over the encoder's steps, trained on spliced clips; the mean of the folds' heads."
 
 
-def fit(examples: Sequence[Example], data: Folds, bench: Bench, flag: float) -> Fitted | None:
-    layers = list(range(1, bench.encoder.layers + 1)[-LAST_LAYERS:])
-    if not (splices := make_splices(examples, layers, bench, LEAST_RESYNTHESES)):
-        return None
-    fitted = fit_word_head(
-        data, bench.encoded(data.rows).steps(layers), splices, flag, bench.seed, bench.track
-    )
-    method = "Convolutions over the encoder's steps, trained on spliced clips; the mean of the folds' heads."
-    return replace(
-        fitted, card={"method": method, "encoders": [asdict(bench.encoder)], "layers": layers, **fitted.card}
-    )
+def fit(examples: Sequence[Example], data: Folds, bench: Bench, flag: float) -> dict[str, Fitted]:
+    if not (plans := plan_splices(examples, bench, LEAST_RESYNTHESES)):
+        return {}
+
+    def one(finish: Callable[[WordHeads], Fitted], data: Folds, bench: Bench) -> Fitted:
+        layers = list(range(1, bench.encoder.layers + 1)[-LAST_LAYERS:])
+        steps, splices = bench.encoded(data.rows).steps(layers), make_splices(plans, layers, bench)
+        fitted = finish(train_word_heads(data, steps, splices, bench.seed, bench.track))
+        card = {"method": METHOD, "encoders": [asdict(bench.encoder)], "layers": layers, **fitted.card}
+        return replace(fitted, card=card)
+
+    given = [plan.key for plan in plans], flag
+    return {
+        name: staged(name, __name__, partial(one, finish), data, own, given)
+        for name, finish, own in (
+            (REPLACED_WORDS, partial(calibrated, flag), bench),
+            (SCREEN_WORDS, for_screening, bench.small),
+        )
+    }

@@ -1,12 +1,14 @@
 """Real clips with a word's length replaced: by synthetic speech, and by real speech, which is no fake."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from safetensors.numpy import load_file, save_file
 
@@ -35,32 +37,39 @@ _OPUS = Codec("libopus", "ogg", RATE, 32_000)
 
 
 @dataclass(frozen=True)
-class _Plan:
+class Plan:
     base: Example
     donor: Example
     lag: int | None = None  # In hops, where the donor says the same words.
 
+    @property
+    def key(self) -> tuple[str, str, int | None]:
+        return sha256_of(self.base.path), sha256_of(self.donor.path), self.lag
 
-def make_splices(
-    examples: Sequence[Example], layers: Sequence[int], bench: Bench, least: int
-) -> list[Splice]:
+
+def plan_splices(examples: Sequence[Example], bench: Bench, least: int) -> list[Plan]:
     """None unless `least` synthetic clips have their real originals on the same page."""
     random, how = np.random.default_rng(bench.seed), bench.measurements
     pages = grouped((e for e in examples if e.label in (REAL, SYNTHETIC)), lambda e: e.page).values()
     sides = [tuple([e for e in page if e.label == label] for label in (REAL, SYNTHETIC)) for page in pages]
     sides = [(real, made) for real, made in sides if real and made]
-    paired = [plan for side in how.track(sides, "Pairing clips", len(sides)) for plan in _pairs(*side)]
+    paired = [
+        plan for side in how.track(sides, "Pairing clips", len(sides)) for plan in _pairs(*side, how.cache)
+    ]
     if len(paired) < least:
         return []
-    strangers = [_Plan(real[random.integers(len(real))], one) for real, made in sides for one in made]
-    plans = [
+    strangers = [Plan(real[random.integers(len(real))], one) for real, made in sides for one in made]
+    return [
         plans[index]
         for plans, most in ((paired, RESYNTHESES), (strangers, STRANGERS), (_cuts(examples, random), CUTS))
         for index in random.permutation(len(plans))[:most]
     ]
-    graph = bench.graphs[bench.encoder]
+
+
+def make_splices(plans: Sequence[Plan], layers: Sequence[int], bench: Bench) -> list[Splice]:
+    graph, how = bench.graphs[bench.encoder], bench.measurements
     folder = how.cache / f"splices-{sha256_of(graph)[:16]}-{fingerprint(__name__)}"
-    files = [folder / f"{_key(plan, layers, bench.seed)}.safetensors" for plan in plans]
+    files = [folder / f"{_digest(*plan.key, layers, bench.seed)}.safetensors" for plan in plans]
     if jobs := [(p, layers, graph, file) for p, file in zip(plans, files, strict=True) if not file.exists()]:
         in_processes(_make, jobs, how.workers, how.track, "Replacing words", one_thread)
     return [
@@ -70,18 +79,25 @@ def make_splices(
     ]
 
 
-def _pairs(real: Sequence[Example], made: Sequence[Example]) -> Iterator[_Plan]:
+def _pairs(real: Sequence[Example], made: Sequence[Example], cache: Path) -> list[Plan]:
     """Each synthetic clip that is a real one's resynthesis, with that one."""
-    ours, theirs = (np.array([_envelope(example.path) for example in side]) for side in (real, made))
-    theirs = np.pad(theirs, ((0, 0), (_MOST_LAG, _MOST_LAG)))
-    alike = np.stack([theirs[:, at : at + _HOPS] @ ours.T for at in range(2 * _MOST_LAG + 1)], axis=2)
-    for example, own in zip(made, alike, strict=True):
-        if own.max() > _SAME_WORDS:
-            original, at = np.unravel_index(own.argmax(), own.shape)
-            yield _Plan(real[original], example, int(at) - _MOST_LAG)
+    name = _digest(*([sha256_of(example.path) for example in side] for side in (real, made)))
+    if not (file := cache / f"pairs-{fingerprint(__name__)}" / f"{name}.json").exists():
+        with replacing(file) as draft:
+            draft.write_text(json.dumps(list(_alike(real, made))))
+    return [Plan(real[original], made[copy], lag) for original, copy, lag in json.loads(file.read_bytes())]
 
 
-def _cuts(examples: Sequence[Example], random: Generator) -> list[_Plan]:
+def _alike(real: Sequence[Example], made: Sequence[Example]) -> Iterator[tuple[int, int, int]]:
+    originals = np.array([_envelope(example.path) for example in real])
+    for copy, example in enumerate(made):
+        alike = originals @ sliding_window_view(np.pad(_envelope(example.path), _MOST_LAG), _HOPS).T.copy()
+        if alike.max() > _SAME_WORDS:
+            original, at = np.unravel_index(alike.argmax(), alike.shape)
+            yield int(original), copy, int(at) - _MOST_LAG
+
+
+def _cuts(examples: Sequence[Example], random: Generator) -> list[Plan]:
     """Mostly one speaker's own words, as in an edited interview; otherwise someone who cuts in."""
     real = [example for example in examples if example.label == REAL]
     voices = grouped(real, lambda e: (e.source, e.page, e.speaker))
@@ -90,7 +106,7 @@ def _cuts(examples: Sequence[Example], random: Generator) -> list[_Plan]:
     for base in real:
         same = voices[base.source, base.page, base.speaker]
         others = same if len(same) > 1 and random.random() < 0.7 else sources[base.source]
-        plans.append(_Plan(base, others[random.integers(len(others))]))
+        plans.append(Plan(base, others[random.integers(len(others))]))
     return plans
 
 
@@ -105,12 +121,11 @@ def _hops(values: Samples) -> Samples:
     return np.asarray(values[: len(values) // _HOP * _HOP].reshape(-1, _HOP).mean(axis=1))
 
 
-def _key(plan: _Plan, layers: Sequence[int], seed: int) -> str:
-    parts = sha256_of(plan.base.path), sha256_of(plan.donor.path), plan.lag, layers, seed
+def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
 
 
-def _make(job: tuple[_Plan, Sequence[int], Path, Path]) -> None:
+def _make(job: tuple[Plan, Sequence[int], Path, Path]) -> None:
     plan, layers, graph, file = job
     random = np.random.default_rng(int(file.stem, 16))
     base, donor = (decode_mono(example.path)[: _HOPS * _HOP].copy() for example in (plan.base, plan.donor))

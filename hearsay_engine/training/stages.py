@@ -14,12 +14,12 @@ from hearsay_engine.labelled.fingerprint import fingerprint
 
 
 def staged(
-    name: str, module: str, fit: Callable[[Folds, Bench], Fitted], data: Folds, bench: Bench
+    name: str, module: str, fit: Callable[[Folds, Bench], Fitted], data: Folds, bench: Bench, *given: object
 ) -> Fitted:
-    """`fit`, unless this very code in `module` has already run on these rows, encoders and seed."""
-    graphs = [(spec, sha256_of(graph)) for spec, graph in bench.graphs.items()]
+    """`fit`, unless this very code in `module` has already run on these rows, encoders, seed and `given`."""
+    graphs = [(spec, sha256_of(graph)) for spec, graph in {**bench.graphs, **bench.small.graphs}.items()]
     rows = [(row.sound.key, row.view, sorted(row.damage)) for row in data.rows]
-    key = hashlib.sha256(repr((fingerprint(module), graphs, bench.seed, rows)).encode())
+    key = hashlib.sha256(repr((fingerprint(module), graphs, bench.seed, rows, *given)).encode())
     for array in (data.labels, data.folds, data.weights):
         key.update(array.tobytes())
     file = bench.measurements.cache / "fitted" / f"{name}-{key.hexdigest()[:16]}.safetensors"

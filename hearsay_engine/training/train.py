@@ -21,7 +21,7 @@ from hearsay_engine.labelled.manifest import REAL, SYNTHETIC, TRAINED_ON, Exampl
 from hearsay_engine.labelled.progress import Track
 from hearsay_engine.models.cards import ANCHORS, CALIBRATION, Model, Models, save_model
 from hearsay_engine.models.weights import EncoderSpec, Weights
-from hearsay_engine.registry import GATE, GENERATOR, REPLACED_WORDS, VOTERS
+from hearsay_engine.registry import GATE, GENERATOR, REPLACED_WORDS, SCREEN_WORDS, VOTERS
 from hearsay_engine.settings.config import Config
 from hearsay_engine.settings.rules import Rules
 from hearsay_engine.training import calibrate, replaced_words
@@ -57,14 +57,15 @@ def train(
     graphs = {spec: weights.encoder(spec, "cpu") for spec in recipe.encoders}
     bench = Bench(Measurements(recipe.cache, config.workers, track), graphs, recipe.seed)
     rows = make_rows(examples, recipe.twins, recipe.most_views, recipe.seed, bench.measurements)
-    gate, spoken = gate_and_speech(rows, bench, weights, rules.gate)
+    gate, spoken = gate_and_speech(rows, bench, rules.gate)
     data = _labelled(spoken)
 
     classes = {name: detector_class(name) for name in VOTERS}
     voters = {name: staged(name, own.__module__, own.fit, data, bench) for name, own in classes.items()}
-    conditions = staged("conditions", calibrate.__name__, calibrate.fit_conditions, data, bench)
+    conditions = staged("conditions", calibrate.__name__, calibrate.fit_conditions, data, bench.small)
     words = replaced_words.fit(examples, data, bench, flag_ratio(rules))
-    calibration = calibrate.fit_calibration(data, voters, conditions, words, rules, recipe.seed)
+    quick = [name for name, own in classes.items() if own.hears == "speech"]
+    calibration = calibrate.fit_calibration(data, voters, quick, conditions, words, rules, recipe.seed)
 
     common = {
         "data": _described(examples),
@@ -83,7 +84,8 @@ def train(
     synthetic = [row for row in spoken if row.example.label == SYNTHETIC]
     others = {
         GATE: gate,
-        REPLACED_WORDS: words and Model(words.arrays, words.card),
+        **dict.fromkeys((REPLACED_WORDS, SCREEN_WORDS)),
+        **{name: Model(own.arrays, own.card) for name, own in words.items()},
         GENERATOR: fit_generators(synthetic, bench, rules.evidence.generator_confidence),
     }
     for name, model in others.items():

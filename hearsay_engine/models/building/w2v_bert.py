@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hearsay_engine.errors import ModelError
 from hearsay_engine.models.building.graph import Graph
@@ -21,7 +22,9 @@ def write(graph: Graph, config: Mapping[str, Any], layers: int) -> None:
     state = graph.norm(state, "feature_projection.layer_norm")
     weight, bias = graph.parameters("feature_projection.projection")
     state = graph.output("state_0", op("Add", op("MatMul", state, weight.T), bias))
-    padding, distances = graph.padding_bias(graph.heard()), _distances(graph, config, state)
+    reach = config["left_max_position_embeddings"], config["right_max_position_embeddings"]
+    padding = graph.padding_bias(graph.heard())
+    distances = distance_indices(graph, state, config["num_attention_heads"], *reach)
     for number in range(1, layers + 1):
         layer = f"encoder.layers.{number - 1}"
         state = _feed_forward(graph, state, f"{layer}.ffn1", f"first_units_{number}")
@@ -45,12 +48,11 @@ def _linear_by_frame(graph: Graph, state: str, weight: Any, bias: Any) -> str:
     return graph.op("Add", graph.op("Mul", scaled, peak), bias)
 
 
-def _distances(graph: Graph, config: Mapping[str, Any], state: str) -> str:
+def distance_indices(graph: Graph, state: str, heads: int, left: int, right: int) -> str:
     """For each pair of frames, which of the distance embeddings applies."""
     op, frames = graph.op, graph.frames(state)
-    left, right = config["left_max_position_embeddings"], config["right_max_position_embeddings"]
     apart = op("Add", op("Clip", op("Sub", frames, op("Unsqueeze", frames, [1])), -left, right), left)
-    shape = op("Concat", op("Shape", state, end=1), [config["num_attention_heads"], 1, 1], axis=0)
+    shape = op("Concat", op("Shape", state, end=1), [heads, 1, 1], axis=0)
     return op("Expand", apart, shape)
 
 
@@ -75,17 +77,23 @@ def _attention(
 
 def _convolution(graph: Graph, state: str, name: str) -> str:
     """Its 1x1 convolutions are written as matrix products, which can be quantised."""
-    op, normal = graph.op, graph.norm(state, f"{name}.layer_norm")
+    normal = graph.norm(state, f"{name}.layer_norm")
     values, gates = (
         graph.linear(normal, half)
         for half in np.split(graph.tensors(f"{name}.pointwise_conv1.weight")[..., 0], 2)
     )
+    filtered = causal_filter(graph, values, gates, graph.tensors(f"{name}.depthwise_conv.weight"))
+    normal = graph.norm(filtered, f"{name}.depthwise_layer_norm")
+    weight = graph.tensors(f"{name}.pointwise_conv2.weight")[..., 0]
+    return _linear_by_frame(graph, graph.swish(normal), weight, 0.0)
+
+
+def causal_filter(graph: Graph, values: str, gates: str, kernel: NDArray[np.float32]) -> str:
+    """Gates the values, and filters each channel over time."""
+    op = graph.op
     gated = op("Mul", values, op("Sigmoid", gates))
     # As a picture one row high, because onnxruntime's quick depthwise kernel is two-dimensional.
     picture = op("Unsqueeze", op("Transpose", gated, perm=[0, 2, 1]), [2])
-    kernel = graph.tensors(f"{name}.depthwise_conv.weight")[:, :, None]
-    picture = op("Pad", picture, [0, 0, 0, kernel.shape[3] - 1, 0, 0, 0, 0])
-    filtered = op("Squeeze", op("Conv", picture, kernel, group=len(kernel)), [2])
-    normal = graph.norm(op("Transpose", filtered, perm=[0, 2, 1]), f"{name}.depthwise_layer_norm")
-    weight = graph.tensors(f"{name}.pointwise_conv2.weight")[..., 0]
-    return _linear_by_frame(graph, graph.swish(normal), weight, 0.0)
+    picture = op("Pad", picture, [0, 0, 0, kernel.shape[2] - 1, 0, 0, 0, 0])
+    filtered = op("Squeeze", op("Conv", picture, kernel[:, :, None], group=len(kernel)), [2])
+    return op("Transpose", filtered, perm=[0, 2, 1])
