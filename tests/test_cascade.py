@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hearsay_engine import Engine, HearsayError, load_config
+from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.fitting.folds import Folds
 from hearsay_engine.fitting.rows import Row
 from hearsay_engine.fusion.cascade import RECENT, Bars, Cascade
@@ -16,9 +17,9 @@ from hearsay_engine.labelled.manifest import Example
 from hearsay_engine.models import weights
 from hearsay_engine.registry import DETECTORS
 from hearsay_engine.training import cascade
-from tests.sounds import OTHER_REAL, ROOT, SYNTHETIC, result, seconds, silence
+from tests.sounds import DATA, ROOT, SYNTHETIC, result, seconds, silence
 
-PLAIN, FAKE = OTHER_REAL, seconds(SYNTHETIC, 0, 4)
+PLAIN, FAKE = decode_mono(DATA / "voices/real_prompt.flac"), seconds(SYNTHETIC, 0, 4)
 QUICK = ["screen", "handcrafted", "fine_structure"]
 SLOW = ["ssl_probe", "ssl_head", "replaced_words", "generator"]
 BARS = Bars(alone=-2, among_real=-0.5, word=1)

@@ -85,7 +85,7 @@ def _judge(
     if hearing.settled:
         log.append(
             f"The quick voters found {len(hearing.settled):,} of {counted(len(hearing.speech), 'window')} "
-            "plainly real, and no other voter heard those."
+            "plainly real, and spared the full encoder."
         )
     evidence, shares, doubted = _weigh(context, ballot, opinion, log)
     words = Replacements(context, hearing, evidence)
