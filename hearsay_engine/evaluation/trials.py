@@ -23,7 +23,7 @@ from hearsay_engine.files import replacing, sha256_of
 from hearsay_engine.labelled.fingerprint import fingerprint
 from hearsay_engine.labelled.manifest import SYNTHETIC, Example
 from hearsay_engine.labelled.progress import Track, in_processes
-from hearsay_engine.registry import SECOND_OPINION
+from hearsay_engine.registry import SECOND_OPINION, VOTERS
 from hearsay_engine.scoring.engine import Engine
 from hearsay_engine.workers.jobs import Setup
 
@@ -99,13 +99,14 @@ def _digest(*parts: object) -> str:
 
 def _read(example: Example, condition: str, file: Path) -> Trial:
     report = json.loads(file.read_bytes())
+    ran = [result for result in report["detectors"] if result["status"] == "ok"]
     return Trial(
         example,
         condition,
         report["verdict"],
         report["score"] or 0,
         report["duration_s"] or 0,
-        {r["name"]: r["score"] for r in report["detectors"] if r["role"] == "vote" and r["status"] == "ok"},
+        {r["name"]: r["score"] for r in ran if r["role"] == "vote" or r["name"] in VOTERS},
         [(stretch["start_s"], stretch["end_s"]) for stretch in report.get("stretches", [])],
     )
 
