@@ -7,6 +7,15 @@ import onnxruntime
 from hearsay_engine.errors import ModelError
 
 _CUDA = "CUDAExecutionProvider"
+_AS_REQUESTED = 1  # An arena would otherwise double whenever it grows.
+
+# The models run in turn, so one arena serves them all.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({"arena_extend_strategy": _AS_REQUESTED}),
+)
 
 
 def open_session(path: Path, *, device: str = "cpu") -> onnxruntime.InferenceSession:
@@ -18,6 +27,7 @@ def open_session(path: Path, *, device: str = "cpu") -> onnxruntime.InferenceSes
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Otherwise the arena keeps the room of every weight that is repacked, which is half as much again.
     options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
+    options.add_session_config_entry("session.use_env_allocators", "1")
     provider = _CUDA if device == "cuda" else "CPUExecutionProvider"
     if provider not in onnxruntime.get_available_providers():
         raise ModelError("device is cuda, but onnxruntime has no GPU support. Install onnxruntime-gpu.")

@@ -11,10 +11,11 @@ from hearsay_engine.models.building.graph import Graph
 
 DEPTH = "num_hidden_layers"
 STEM = ("feature_projection.",)
+TAPPED_LAYERS = 2  # No model reads the units of earlier ones, and each layer's take 7 MB a window.
 
 
 def write(graph: Graph, config: Mapping[str, Any], layers: int) -> None:
-    """Gives each layer's hidden state, and the activations of its two feed-forward blocks."""
+    """Gives each layer's hidden state, and the activations of the last ones' feed-forward blocks."""
     if config["position_embeddings_type"] != "relative_key" or config["hidden_act"] != "swish":
         raise ModelError("Only a w2v-BERT with relative_key positions and swish can be built.")
     op = graph.op
@@ -27,18 +28,21 @@ def write(graph: Graph, config: Mapping[str, Any], layers: int) -> None:
     distances = distance_indices(graph, state, config["num_attention_heads"], *reach)
     for number in range(1, layers + 1):
         layer = f"encoder.layers.{number - 1}"
-        state = _feed_forward(graph, state, f"{layer}.ffn1", f"first_units_{number}")
+        state, first_units = _feed_forward(graph, state, f"{layer}.ffn1")
         state = op("Add", state, _attention(graph, config, state, f"{layer}.self_attn", distances, padding))
         state = op("Add", state, _convolution(graph, state, f"{layer}.conv_module"))
-        state = _feed_forward(graph, state, f"{layer}.ffn2", f"units_{number}")
+        state, units = _feed_forward(graph, state, f"{layer}.ffn2")
+        if number > layers - TAPPED_LAYERS:
+            graph.output(f"first_units_{number}", first_units)
+            graph.output(f"units_{number}", units)
         state = graph.output(f"state_{number}", graph.norm(state, f"{layer}.final_layer_norm"))
 
 
-def _feed_forward(graph: Graph, state: str, name: str, tap: str) -> str:
+def _feed_forward(graph: Graph, state: str, name: str) -> tuple[str, str]:
     normal = graph.norm(state, f"{name}_layer_norm")
     units = graph.swish(graph.linear(normal, *graph.parameters(f"{name}.intermediate_dense")))
     weight, bias = graph.parameters(f"{name}.output_dense")
-    return graph.op("Add", state, _linear_by_frame(graph, graph.output(tap, units), weight / 2, bias / 2))
+    return graph.op("Add", state, _linear_by_frame(graph, units, weight / 2, bias / 2)), units
 
 
 def _linear_by_frame(graph: Graph, state: str, weight: Any, bias: Any) -> str:
