@@ -71,5 +71,5 @@ def highest(logits: Samples) -> float:
     return float(_smoothed(logits).max())
 
 
-def _smoothed(logits: Samples) -> Samples:
+def _smoothed(logits: Samples) -> NDArray[np.floating[Any]]:
     return np.convolve(np.pad(logits, REACH // 2, mode="edge"), np.ones(REACH) / REACH, "valid")

@@ -53,9 +53,8 @@ def plan_splices(examples: Sequence[Example], bench: Bench, least: int) -> list[
     pages = grouped((e for e in examples if e.label in (REAL, SYNTHETIC)), lambda e: e.page).values()
     sides = [tuple([e for e in page if e.label == label] for label in (REAL, SYNTHETIC)) for page in pages]
     sides = [(real, made) for real, made in sides if real and made]
-    paired = [
-        plan for side in how.track(sides, "Pairing clips", len(sides)) for plan in _pairs(*side, how.cache)
-    ]
+    pairing = how.track(sides, "Pairing clips", len(sides))
+    paired = [plan for real, made in pairing for plan in _pairs(real, made, how.cache)]
     if len(paired) < least:
         return []
     strangers = [Plan(real[random.integers(len(real))], one) for real, made in sides for one in made]
