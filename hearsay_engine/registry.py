@@ -19,7 +19,7 @@ _VOTER: tuple[Role, ...] = ("vote", "evidence")
 
 DETECTORS = {
     "speech_gate": Entry("SpeechGate", ("gate",), "Is there speech to judge?"),
-    "screen": Entry("Screen", _VOTER, "Quick probe that lets plainly real speech go"),
+    "screen": Entry("Screen", _VOTER, "Quick probe on a small encoder"),
     "ssl_probe": Entry("SslProbe", _VOTER, "Linear probe on a speech encoder"),
     "ssl_head": Entry("SslHead", _VOTER, "Attention head on the same encoder"),
     "handcrafted": Entry("Handcrafted", _VOTER, "Trees on named acoustic features"),

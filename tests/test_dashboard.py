@@ -209,7 +209,7 @@ async def test_a_locked_store_is_reported_and_loses_no_mark_silently(state):
 async def test_the_picker_queues_nothing_until_enter(state):
     async with dashboard(state) as operator:
         await operator.sees("All 6", "daemon up")
-        await operator.press("r", "escape", "space", "space", "r", "5", "j", "space", "enter")
+        await operator.press("r", "escape", "space", "space", "r", "5", "j", "j", "space", "enter")
         await operator.sees("queue 2", "… next")
         with Store(state) as store:
             queued = store.jobs.due(9, [], long=True, among=None)

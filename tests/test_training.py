@@ -43,7 +43,7 @@ def test_a_model_on_two_backbones_scores(trained, labelled):
     reports = [json.loads(line) for line in scored.stdout.splitlines()]
     assert {report["model"] for report in reports} == {Models(root / "first").version}
     assert sum((r["score"] > 0.3) == (Path(r["path"]).parts[-3] == "synthetic") for r in reports) >= 18
-    probe = next(result for result in reports[0]["detectors"] if result["name"] == "ssl_probe")
+    probe = next(result for result in reports[-1]["detectors"] if result["name"] == "ssl_probe")
     assert {"state_2_logit", "units_4@1_logit"} <= probe["features"].keys()
 
 
@@ -65,6 +65,8 @@ def test_a_changed_constant_is_trained_again_and_nothing_else_is(trained, tmp_pa
     for name in ("hearsay_engine", "hearsay_tui", "models", "rules"):
         shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copy(ROOT / "config.yaml", tmp_path)
+    (tmp_path / "weights").mkdir()
+    shutil.copy(ROOT / "weights/manifest.json", tmp_path / "weights")
     head = tmp_path / "hearsay_engine/fitting/head.py"
     head.write_text(head.read_text().replace("WIDTH, BOTTLENECK = ", "WIDTH, BOTTLENECK = 8, 8  # "))
     before = set((root / "cache").glob("*/*"))

@@ -114,23 +114,25 @@ def _search_cost(
         for windows in recordings
     ]
 
-    def flagged(among: list[Floats], cost: SearchCost) -> float:
-        runs = (best_run(w, np.full(len(w), FULL_WINDOW_S), len(w) * FULL_WINDOW_S, cost) for w in among)
-        return float(np.mean([score > flag for score, _ in runs]))
+    def flagged(among: list[Floats], cost: SearchCost) -> list[Floats]:
+        return [
+            own
+            for own in among
+            if best_run(own, np.full(len(own), FULL_WINDOW_S), len(own) * FULL_WINDOW_S, cost)[0] > flag
+        ]
 
-    candidates = []
+    found = {}
     for decay in _DECAYS:
         low, high = _LEAST_HEIGHT, 6.0
+        at_risk = flagged(recordings, SearchCost(low, decay, shared=SHARED))  # A higher cost flags no other.
         for _ in range(7):
             middle = (low + high) / 2
-            too_low = flagged(recordings, SearchCost(middle, decay, shared=SHARED)) > LONG_FALSE_ALARMS
-            low, high = (middle, high) if too_low else (low, middle)
-        candidates.append(SearchCost(round(high, 3), decay, shared=SHARED))
-    best = max(candidates, key=lambda cost: flagged(planted, cost))
-    return best, {
-        "real_flagged": round(flagged(recordings, best), 3),
-        "passage_flagged": round(flagged(planted, best), 3),
-    }
+            alarms = len(flagged(at_risk, SearchCost(middle, decay, shared=SHARED))) / len(recordings)
+            low, high = (middle, high) if alarms > LONG_FALSE_ALARMS else (low, middle)
+        cost = SearchCost(round(high, 3), decay, shared=SHARED)
+        counts = {"real_flagged": len(flagged(at_risk, cost)), "passage_flagged": len(flagged(planted, cost))}
+        found[cost] = {name: round(count / len(recordings), 3) for name, count in counts.items()}
+    return max(found.items(), key=lambda item: item[1]["passage_flagged"])
 
 
 def _planted(windows: Floats, generator: Floats, random: Generator) -> Floats:
