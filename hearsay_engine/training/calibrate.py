@@ -148,7 +148,7 @@ def _real_recordings(ratios: Floats, data: Folds, random: Generator) -> list[Flo
     voices: dict[tuple[str, str], list[int]] = {}
     for index in real.tolist():
         example = data.rows[index].example
-        for key in {(example.group, ""), (example.group, example.speaker)}:
+        for key in dict.fromkeys([(example.group, ""), (example.group, example.speaker)]):
             voices.setdefault(key, []).append(index)
     steady = [np.array(rows) for rows in voices.values() if len(rows) >= 20] or [real]
     recordings = []
