@@ -68,8 +68,8 @@ provenance:
   watermark: false        # Also look for Resemble AI's Perth watermark. Needs the `perth` extra, and slows scoring.
 
 words:                    # Transcripts, which need the `words` extra.
-  model: openai/whisper-small   # Any Whisper: a Hugging Face name or a full path. Fetched by `hearsay weights words`.
-  language: null          # The language spoken, such as en or german. null: found in each half minute.
+  model: openai/whisper-small   # Any Whisper: a Hugging Face name or a full path. `hearsay weights words` installs it.
+  language: null          # The language spoken, as a code such as en or de. null: found in each half minute.
 
 speaker_drift:
   embedder: builtin       # builtin, or ecapa (SpeechBrain's, fetched by `hearsay weights ecapa`).

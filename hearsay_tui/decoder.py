@@ -1,17 +1,16 @@
 """A process that decodes for pictures, playback and pages, so that a bad file can harm only that process."""
 
 import os
-import resource
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from hearsay_engine.errors import AudioError, WorkerLostError
 from hearsay_engine.report import Report, Stretch
 from hearsay_engine.settings.config import Limits
-from hearsay_engine.workers.child import Child, answer_parent
+from hearsay_engine.workers.child import Child, allow_memory, answer_each, answer_parent
 
 if TYPE_CHECKING:
     from hearsay_tui.page.media import Media
@@ -81,17 +80,15 @@ def _media(report: Report, sound: bool) -> object:
     return Media.of(report, sound=sound)
 
 
+def _answer(question: tuple[Any, ...]) -> object:
+    gigabytes, work, *arguments = question
+    allow_memory(gigabytes)
+    return work(*arguments)
+
+
 def _serve(parent: Connection) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # A crash's last words would spoil the screen.
-    while True:
-        gigabytes, work, *arguments = parent.recv()
-        resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 2**30),) * 2)
-        try:
-            parent.send(work(*arguments))
-        except AudioError as error:
-            parent.send(error)
-        except Exception as error:
-            parent.send(WorkerLostError(f"the decoding process failed with {error!r}."))
+    answer_each(parent, "decoding", _answer)
 
 
 if __name__ == "__main__":

@@ -6,8 +6,10 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from hearsay_engine.errors import ModelError, NotInstalledError
@@ -50,11 +52,24 @@ class Weights:
             return small_graph()
         folder = self._encoder_folder(spec, device)
         if origin or not self.has(spec, device):
-            try:
-                self._build(spec, device, folder, origin)
-            except OSError as error:
-                raise ModelError(f"Cannot write weights to {folder}: {error.strerror}.") from error
+            self.make(folder.name, partial(_build, spec, device, origin), again=bool(origin))
         return self.verified(folder) / "encoder.onnx"
+
+    def make(self, name: str, write: Callable[[Path], None], *, again: bool) -> None:
+        """For a model that is made here from published files. `write` fills the empty folder it is given."""
+        folder = self._folder(name)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with (folder / ".lock").open("w") as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                if (folder / _RECORD).exists() and not again:  # Another process got there first.
+                    return
+                with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
+                    (draft := Path(scratch, "draft")).mkdir()
+                    write(draft)
+                    _record(folder, [file.replace(folder / file.name).name for file in list(draft.iterdir())])
+        except OSError as error:
+            raise ModelError(f"Cannot write weights to {folder}: {error.strerror}.") from error
 
     def has(self, spec: EncoderSpec, device: str) -> bool:
         return spec == SMALL or (self._encoder_folder(spec, device) / _RECORD).exists()
@@ -67,9 +82,9 @@ class Weights:
             raise NotInstalledError(f"{name} is not installed; run `hearsay weights {install_as}`.")
         return self.verified(self._folder(name)) if verify else self._folder(name)
 
-    def install(self, name: str, origin: Path | None = None, patterns: Sequence[str] = ()) -> Path:
+    def install(self, name: str, origin: Path | None = None) -> Path:
         """Copy an optional model here, from `origin` or from Hugging Face."""
-        files, folder = _published(name, origin, patterns or _FILES.get(name, ())), self._folder(name)
+        files, folder = published(name, origin, _FILES.get(name, ())), self._folder(name)
         for file in files:
             with replacing(folder / file.name) as draft:
                 shutil.copyfile(file, draft)
@@ -94,25 +109,17 @@ class Weights:
     def _folder(self, name: str) -> Path:
         return self.root / re.sub(r"[^\w.-]+", "--", name).strip("-.")
 
-    def _build(self, spec: EncoderSpec, device: str, folder: Path, origin: Path | None) -> None:
-        from hearsay_engine.models.building.build import build
 
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / ".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
-            if (folder / _RECORD).exists() and not origin:  # Another process got there first.
-                return
-            try:
-                with replacing(folder / "encoder.onnx") as draft:
-                    build(spec.backbone, spec.layers, origin, draft, int8=_PRECISION[device] == "int8")
-            except ModelError as error:
-                raise ModelError(
-                    f"Cannot make the encoder from {origin or spec.backbone}. {error}"
-                ) from error
-            _record(folder, ["encoder.onnx"])
+def _build(spec: EncoderSpec, device: str, origin: Path | None, folder: Path) -> None:
+    from hearsay_engine.models.building.build import build
+
+    try:
+        build(spec.backbone, spec.layers, origin, folder / "encoder.onnx", int8=_PRECISION[device] == "int8")
+    except ModelError as error:
+        raise ModelError(f"Cannot make the encoder from {origin or spec.backbone}. {error}") from error
 
 
-def _published(name: str, origin: Path | None, patterns: Sequence[str]) -> list[Path]:
+def published(name: str, origin: Path | None, patterns: Sequence[str]) -> list[Path]:
     """The files of an optional model, checked against the manifest if it is listed."""
     folder = origin or Path(name)
     if not origin and not folder.is_dir():

@@ -1,12 +1,10 @@
-"""Whisper, through transformers."""
+"""Whisper, through faster-whisper."""
 
-from copy import deepcopy
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from hearsay_engine.audio import RATE, Samples
+from hearsay_engine.audio import Samples
 from hearsay_engine.errors import ModelError
 from hearsay_engine.extras import needing
 from hearsay_engine.settings.config import Config
@@ -16,43 +14,30 @@ _PEAK = 0.5  # Its spectrogram has a fixed floor, so a faint call is made louder
 
 
 class Whisper:
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, threads: int) -> None:
         installing.check_extra()
-        folder, language = installing.folder(config), config.words.language
+        folder, self._language = installing.folder(config), config.words.language
         with needing("words", "A transcript"):
-            from transformers import pipeline
-            from transformers.utils import logging
+            from faster_whisper import WhisperModel
 
-        logging.disable_progress_bar()
-        logging.set_verbosity_error()
         self.name = Path(config.words.model).name
-        self._options = {"num_beams": 1, **({"language": language} if language else {})}
         try:
-            self._pipeline = pipeline("automatic-speech-recognition", str(folder), device=config.device)
-        except (OSError, ValueError) as error:
+            self._model = WhisperModel(str(folder), config.device, compute_type="int8", cpu_threads=threads)
+        except (RuntimeError, ValueError) as error:
             raise ModelError(f"{config.words.model} cannot be loaded (words.model): {error}") from error
-        _spare_the_encoder(self._pipeline.model.get_encoder())
+        if self._language not in (None, *self._model.supported_languages):
+            known = ", ".join(sorted(self._model.supported_languages))
+            raise ModelError(f"words.language is {self._language!r}, and this Whisper knows: {known}.")
 
     def hear(self, samples: Samples) -> list[tuple[float, float, str]]:
-        length_s = len(samples) / RATE
-        sound = {"raw": samples * np.float32(_PEAK / (np.abs(samples).max() or 1)), "sampling_rate": RATE}
-        heard: Any = self._pipeline(sound, return_timestamps="word", generate_kwargs=self._options)
-        return [(w["timestamp"][0], w["timestamp"][1] or length_s, w["text"]) for w in heard["chunks"]]
-
-
-def _spare_the_encoder(encoder: Any) -> None:
-    """Words are timed by the decoder's attention, but transformers then keeps the encoder's too, which is
-    slow and takes over a gigabyte. It also runs the encoder twice on one sound: first to find the language.
-    """
-    fast, forward = deepcopy(encoder.config), encoder.forward
-    for module in encoder.modules():
-        if hasattr(module, "config"):
-            module.config = fast
-    last: dict[str, Any] = {}
-
-    def once(input_features: Any, **_: Any) -> Any:
-        if not (last and last["heard"].equal(input_features)):
-            last.update(heard=input_features, states=forward(input_features))
-        return type(last["states"])(**last["states"])  # A copy, because generation changes it.
-
-    encoder.forward = once
+        sentences, _ = self._model.transcribe(
+            samples * np.float32(_PEAK / (np.abs(samples).max() or 1)),
+            # Given no language, it runs its encoder once more to guess. `multilingual` guesses for nothing.
+            language=self._language or "en",
+            multilingual=not self._language and self._model.model.is_multilingual,
+            beam_size=1,
+            temperature=0,
+            condition_on_previous_text=False,
+            word_timestamps=True,
+        )
+        return [(float(w.start), float(w.end), w.word) for sentence in sentences for w in sentence.words]

@@ -1,6 +1,7 @@
 """A process of our own that answers questions down a pipe, and whose crash or hang costs one answer."""
 
 import os
+import resource
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from multiprocessing.connection import Connection, Pipe
+from typing import Any
 
 from hearsay_engine.errors import HearsayError, WorkerLostError
 
@@ -81,14 +83,34 @@ class Child:
 
 
 def answer_parent(serve: Callable[[Connection], None]) -> None:
-    """The child's whole life."""
+    """The child's whole life. An error that ends it is its last answer."""
     for ignored in (signal.SIGINT, signal.SIGHUP):  # These are for the parent to act on.
         signal.signal(ignored, signal.SIG_IGN)
     threading.Thread(target=_exit_when_orphaned, args=[os.getppid()], daemon=True).start()
     try:
-        serve(Connection(int(sys.argv[1])))
+        parent = Connection(int(sys.argv[1]))
+        try:
+            serve(parent)
+        except HearsayError as error:
+            parent.send(error)
     except (EOFError, ConnectionError):
         os._exit(0)
+
+
+def answer_each(parent: Connection, work: str, answer: Callable[[Any], object]) -> None:
+    while True:
+        question = parent.recv()
+        try:
+            parent.send(answer(question))
+        except HearsayError as error:
+            parent.send(error)
+        except Exception as error:
+            parent.send(WorkerLostError(f"the {work} process failed with {error!r}."))
+
+
+def allow_memory(gigabytes: float) -> None:
+    """Every child decodes files that nobody trusts."""
+    resource.setrlimit(resource.RLIMIT_DATA, (int(gigabytes * 2**30),) * 2)
 
 
 def _exit_when_orphaned(parent_pid: int) -> None:

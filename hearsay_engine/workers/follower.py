@@ -11,7 +11,7 @@ from typing import IO
 
 from hearsay_engine.audio.arriving import Arriving, growth_of
 from hearsay_engine.audio.decode import open_stream
-from hearsay_engine.errors import AudioError, HearsayError, ModelError
+from hearsay_engine.errors import AudioError, ModelError
 from hearsay_engine.scoring.engine import Engine
 from hearsay_engine.scoring.measured import Measured
 from hearsay_engine.workers.child import answer_parent
@@ -102,18 +102,15 @@ def _pace(file: IO[bytes], order: Follow) -> float:
 
 def serve(parent: Connection) -> None:
     setup: Setup = parent.recv()
-    try:
-        calls = _Calls(engine := Engine(setup.config, setup.rules), parent)
-        if engine.model != setup.model:
-            raise ModelError("The models have changed. Reload the daemon.")
-        limit_memory(setup.config)
-        while True:
-            while parent.poll(0):
-                calls.take(parent.recv())
-            calls.pulse()
-            parent.poll(_PULSE_S)
-    except HearsayError as error:
-        parent.send(error)
+    calls = _Calls(engine := Engine(setup.config, setup.rules), parent)
+    if engine.model != setup.model:
+        raise ModelError("The models have changed. Reload the daemon.")
+    limit_memory(setup.config)
+    while True:
+        while parent.poll(0):
+            calls.take(parent.recv())
+        calls.pulse()
+        parent.poll(_PULSE_S)
 
 
 if __name__ == "__main__":
