@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import onnx
+import psutil
 import pytest
 import torch
 import transformers
@@ -78,6 +79,17 @@ def test_both_precisions_match_transformers(published, tmp_path):
             assert np.linalg.norm(ours[tap] - expected) < tolerance * np.linalg.norm(expected)
 
 
+def test_the_weights_are_mapped_from_their_file_so_that_workers_share_them(engine):
+    engine.score(SYNTHETIC, detectors="ssl_probe")
+    file = engine.context.weights.encoder(engine.context.models.load("ssl_probe").encoder, "cpu")
+    mapped = [
+        part
+        for part in psutil.Process().memory_maps()
+        if part.path == str(file.with_suffix(".bin").resolve())
+    ]
+    assert [(part.rss > 0, part.anonymous) for part in mapped] == [(True, 0)]
+
+
 def test_the_gpu_graph_gives_the_same_states_batched_as_alone(published, tmp_path):
     name, folder = published
     encoder = Encoder(Weights(tmp_path).encoder(EncoderSpec(name, LAYERS), "cuda", folder))
@@ -122,8 +134,12 @@ def test_w2v_berts_input_matches_its_own_extractor_under_our_cutoff():
 
 def test_int8_weights_cannot_overflow_on_a_cpu_without_vnni(engine):
     for spec in engine.context.models.encoders:
-        graph = onnx.load(engine.context.weights.encoder(spec, "cpu")).graph
-        arrays = [onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer]
+        file = engine.context.weights.encoder(spec, "cpu")
+        tensors = onnx.load(file, load_external_data=False).graph.initializer
+        for tensor in tensors:
+            for entry in [entry for entry in tensor.external_data if entry.key.startswith("prepacked")]:
+                tensor.external_data.remove(entry)
+        arrays = [onnx.numpy_helper.to_array(tensor, str(file.parent)) for tensor in tensors]
         largest = max(np.abs(array.astype(int)).max() for array in arrays if array.dtype == np.int8)
         assert 2 * 255 * largest < 2**15
 

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -56,7 +55,10 @@ class Weights:
         return self.verified(folder) / "encoder.onnx"
 
     def make(self, name: str, write: Callable[[Path], None], *, again: bool) -> None:
-        """For a model that is made here from published files. `write` fills the empty folder it is given."""
+        """For a model that is made here from published files. `write` fills the folder that it is given.
+
+        Whatever it hides there outlasts a failure, so that a download can carry on.
+        """
         folder = self._folder(name)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -64,10 +66,10 @@ class Weights:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if (folder / _RECORD).exists() and not again:  # Another process got there first.
                     return
-                with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
-                    (draft := Path(scratch, "draft")).mkdir()
-                    write(draft)
-                    _record(folder, [file.replace(folder / file.name).name for file in list(draft.iterdir())])
+                (draft := folder / ".draft").mkdir(exist_ok=True)
+                write(draft)
+                _record(folder, [file.replace(folder / file.name).name for file in list(draft.glob("[!.]*"))])
+                shutil.rmtree(draft)
         except OSError as error:
             raise ModelError(f"Cannot write weights to {folder}: {error.strerror}.") from error
 
@@ -112,11 +114,16 @@ class Weights:
 
 def _build(spec: EncoderSpec, device: str, origin: Path | None, folder: Path) -> None:
     from hearsay_engine.models.building.build import build
+    from hearsay_engine.models.runtime import write_shareable
 
+    graph, on_cpu = folder / "encoder.onnx", device == "cpu"
     try:
-        build(spec.backbone, spec.layers, origin, folder / "encoder.onnx", int8=_PRECISION[device] == "int8")
+        build(spec.backbone, spec.layers, origin, graph, int8=on_cpu)
     except ModelError as error:
         raise ModelError(f"Cannot make the encoder from {origin or spec.backbone}. {error}") from error
+    if on_cpu:
+        write_shareable(plain := graph.rename(folder / "plain.onnx"), graph)
+        plain.unlink()
 
 
 def published(name: str, origin: Path | None, patterns: Sequence[str]) -> list[Path]:
