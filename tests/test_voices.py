@@ -12,6 +12,7 @@ from hearsay_engine.speakers.voiceprints import Scale
 from hearsay_engine.store.store import Store
 from hearsay_tui.cli import app
 from tests import rows
+from tests.daemons import until
 from tests.sounds import DATA, OTHER_REAL, REAL, REAL_FILE, SYNTHETIC, save, seconds, silence
 
 GREETING = seconds(SYNTHETIC, 0, 4.4)
@@ -55,6 +56,18 @@ def test_a_recurring_greeting_is_suggested_and_once_added_clears_the_calls(site)
     assert run(site, "voices", "remove", "[b]hello", input="n\n").exit_code == 1
     run(site, "voices", "remove", "[b]hello", "--yes")
     assert list((site.state / "voices").iterdir()) == []
+
+
+def test_a_recording_that_was_being_scored_when_the_voices_changed_is_scored_again(running):
+    (worker,) = running.workers
+    worker.suspend()
+    save(running.inbox / "call.wav", GREETING)
+    until(lambda: running.health.running)
+    with running.store() as store:
+        store.voices.names_changed()
+    worker.resume()
+    running.scored(1)
+    assert len(running.runs("call.wav")) == 2
 
 
 def test_a_watched_voice_marks_an_arrival_and_runs_its_action(site):

@@ -63,6 +63,7 @@ class Attempt:
     def __init__(self, job: Queued, order: Job, setup: Setup, scorer: Scorer) -> None:
         self.job, self.setup, self.scorer = job, setup, scorer
         self._source, self._order = order.path, order
+        self.started = time.time()
         self.progress: float | None = None
         self.done = False  # It has its report, which may not be recorded yet.
 

@@ -155,6 +155,9 @@ class Dispatcher:
             outcome = self._missing(job)
         match outcome:
             case Done():
+                # The change could not queue it again, since it had no verdict or was queued already.
+                if outcome.result.full and self._store.voices.changed_since(attempt.started):
+                    self._store.jobs.request([job.sighting_id], None, BULK)
                 line, spent = self._finish(job, outcome, attempt.setup)
             case Changed(file=file):
                 line = self._postpone(job, Later(retry_s, "" if file else "The file is still being written."))

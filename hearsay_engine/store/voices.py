@@ -64,6 +64,9 @@ class Voices:
         with self._db.transaction():
             self._db.run("UPDATE store SET voices_changed = ?", time.time())
 
+    def changed_since(self, when: float) -> bool:
+        return bool(self._db.value("SELECT voices_changed > ? FROM store", when))
+
     def watched_in(self, sighting_id: int) -> list[str]:
         sql = "SELECT r.name FROM sightings JOIN resemblances r USING (recording_id) WHERE id = ?"
         return self._db.column(sql, sighting_id)
