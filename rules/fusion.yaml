@@ -19,7 +19,7 @@ roles:
 
 prior: 0.3                  # The share of synthetic recordings that the score assumes.
 
-# Where screen, handcrafted and fine_structure find a window plainly real, the slow detectors skip it.
+# Where screen and fine_structure find a window plainly real or plainly synthetic, the slow detectors skip it.
 # false: they hear every window, as they do when screen has no vote.
 cascade: true
 

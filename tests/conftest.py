@@ -12,8 +12,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-# Several tests share each core, and torch's idle threads would spin on it.
+# Several tests share each core, and the idle threads of torch and of BLAS would spin on it.
 os.environ["OMP_WAIT_POLICY"] = "PASSIVE"
+os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
 
 LONGEST = ("test_training.py", "test_inbox.py", "test_faults.py")
 

@@ -128,3 +128,6 @@ def distinct(path, number, source=REAL, length_s=1.5):
 
 def result(report, name):
     return next(found for found in report.detectors if found.name == name)
+
+
+DOUBTFUL = seconds(SYNTHETIC, 0, 4) + hiss(4, 0.02)  # The quick voters cannot settle it.

@@ -11,6 +11,7 @@ from hearsay_engine.detectors.contract import Detector, Finding
 from hearsay_engine.models.encoder import Encoder
 from hearsay_engine.registry import DETECTORS, VOTERS
 from tests.sounds import (
+    DOUBTFUL,
     REAL,
     REAL_FILE,
     SYNTHETIC,
@@ -18,6 +19,7 @@ from tests.sounds import (
     hiss,
     music,
     result,
+    save,
     seconds,
     silence,
     tone,
@@ -50,8 +52,8 @@ def test_real_and_synthetic_speech_get_their_verdicts(engine):
     assert synthetic.score > 0.8
 
 
-def test_a_report_lists_every_detector_in_the_public_format(engine):
-    report = engine.score(REAL_FILE)
+def test_a_report_lists_every_detector_in_the_public_format(engine, tmp_path):
+    report = engine.score(save(tmp_path / "a.wav", DOUBTFUL))
     fields = json.loads(report.to_json())
     assert " ".join(fields) == (
         "path sha256 duration_s verdict score flagged model detectors segments routing_log"
@@ -162,12 +164,9 @@ def test_shared_intermediates_are_computed_once_a_clip(engine, monkeypatch):
             return real(*arguments)
 
         monkeypatch.setattr(owner, name, counting)
-    engine.score(CLIP)
-    assert [calls.count(call) for call in (("track", 1), ("stft", 1), ("_run", 2))] == [
-        1,
-        1,
-        2,
-    ]  # Two encoders.
+    engine.score(DOUBTFUL)
+    counts = [calls.count(call) for call in (("track", 1), ("stft", 1), ("_run", 2))]
+    assert counts == [1, 1, 2]  # Two encoders.
 
 
 @pytest.mark.parametrize(

@@ -100,8 +100,7 @@ def test_splices_are_made_from_a_clip_and_its_resynthesis(engine, tmp_path):
     assert [cut.synthetic.any() for cut in cuts] == [False, False]
 
 
-def test_training_finds_planted_words_and_holds_false_alarms_down(monkeypatch):
-    monkeypatch.setattr(word_head, "STEPS", 60)
+def test_training_finds_planted_words_and_holds_false_alarms_down():
     random = np.random.default_rng(0)
 
     def made(number, label, inside):
@@ -116,10 +115,10 @@ def test_training_finds_planted_words_and_holds_false_alarms_down(monkeypatch):
         steps, example = made(number, label, inside)
         splices.append(word_head.Splice(steps, inside, example, example))
     data = Folds.of([Row(e, 0, None, frozenset()) for _, e in whole], [k == "synthetic" for k in labels])
-    heads = word_head.train_word_heads(data, [steps for steps, _ in whole], splices, 0, untracked)
+    heads = word_head.train_word_heads(data, [steps for steps, _ in whole], splices, 60, 0, untracked)
     above = word_head.for_screening(heads).card["out_of_fold_above"]
     assert above["replaced"] > 0.9
-    assert above["real"] == pytest.approx(1 - word_head.SCREENED_OUT, abs=0.01)
+    assert above["real"] == pytest.approx(1 - word_head.SCREENED_OUT["alone"], abs=0.01)
     fitted = word_head.calibrated(2.2, heads)
     flagged = fitted.card["out_of_fold_flagged"]
     assert flagged["replaced"] > 0.8

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from hearsay_engine import Engine, load_config
 from hearsay_engine.models.cards import Models
+from hearsay_engine.registry import DETECTORS
 from tests import tiny_models
 from tests.daemons import hearsay
-from tests.sounds import REAL, REAL_FILE, ROOT, SYNTHETIC, distinct, save, seconds
+from tests.sounds import REAL, REAL_FILE, ROOT, SYNTHETIC, distinct, result, save, seconds
 
 
 @pytest.fixture(scope="module")
@@ -43,8 +45,9 @@ def test_a_model_on_two_backbones_scores(trained, labelled):
     reports = [json.loads(line) for line in scored.stdout.splitlines()]
     assert {report["model"] for report in reports} == {Models(root / "first").version}
     assert sum((r["score"] > 0.3) == (Path(r["path"]).parts[-3] == "synthetic") for r in reports) >= 18
-    probe = next(result for result in reports[-1]["detectors"] if result["name"] == "ssl_probe")
-    assert {"state_2_logit", "units_4@1_logit"} <= probe["features"].keys()
+    own = Engine(load_config(models_dir=root / "first", weights_dir=weights[1]))
+    probe = result(own.score(REAL_FILE, detectors="ssl_probe"), "ssl_probe")
+    assert {"state_2_logit", "units_4@1_logit"} <= probe.features.keys()
 
 
 def test_training_resumes_and_repeats(trained, engine):
@@ -99,4 +102,6 @@ def test_marks_adapt_the_model_and_replace_nothing_unless_asked(site, engine):
     assert not (site.root / "in-use").exists()
     site.run(*command, "--install")
     adapted = json.loads(site.run("score", REAL_FILE, "--format", "json").stdout)
-    assert adapted["log10_lr"] > engine.score(REAL_FILE).log10_lr + 0.7
+    assert not any("plainly" in line for line in adapted["routing_log"])
+    heard_in_full = engine.score(REAL_FILE, detectors=DETECTORS.keys() - {"screen"})
+    assert adapted["log10_lr"] > heard_in_full.log10_lr + 0.7

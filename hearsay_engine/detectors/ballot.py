@@ -60,6 +60,7 @@ class Ballot:
 
     def _panels(self) -> Iterator[tuple[NDArray[np.bool_], Calibration]]:
         heard = ~np.isnan(self._logits)
-        for windows in (by_all := heard.all(axis=0), ~by_all):
-            if windows.any() and (voters := list(compress(self.voters, heard[:, windows].all(axis=1)))):
-                yield windows, self._fusion.calibration(voters)
+        panels = 2 ** np.arange(len(heard)) @ heard
+        for panel in sorted(set(panels.tolist()) - {0}):
+            windows = panels == panel
+            yield windows, self._fusion.calibration(list(compress(self.voters, heard[:, windows.argmax()])))

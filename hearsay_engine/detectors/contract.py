@@ -33,9 +33,9 @@ class Detector(ABC, Generic[T]):
     returns is held until the recording ends, so it should be small.
     """
 
-    # Every window; those that the gate passed; those of them that the quick voters could not settle as
-    # real; or the few that the voters suspect most.
-    hears: ClassVar[Literal["all", "speech", "unsettled", "suspects"]] = "speech"
+    # Every window; those that the gate passed; those of them that the quick voters did not settle as real;
+    # those that they settled neither way; or the few that the voters suspect most.
+    hears: ClassVar[Literal["all", "speech", "doubted", "unsettled", "suspects"]] = "speech"
 
     def __init__(self, context: Context) -> None:
         self.context = context

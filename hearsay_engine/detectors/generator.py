@@ -15,13 +15,13 @@ from hearsay_engine.report import Generator
 
 
 class GeneratorNamer(Detector[Samples]):
-    hears = "unsettled"
+    hears = "doubted"
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.model = context.trained(GENERATOR)
         self._encoder = context.encoder(self.model.encoder)
-        self._projection = self.model.arrays["projection"].astype(np.float32)
+        self._projection = self.model.widened["projection"]
 
     def measure(self, clip: Clip) -> Samples:
         card = self.model.card

@@ -6,5 +6,6 @@ from hearsay_engine.detectors.tree_voter import TreeVoter
 
 class Handcrafted(TreeVoter):
     name = "handcrafted"
+    hears = "doubted"
     subject = "The acoustic features put"
     features = staticmethod(voice_features)

@@ -10,7 +10,7 @@ from hearsay_engine.detectors.contract import Heard
 from hearsay_engine.detectors.ssl_probe import SslProbe
 from hearsay_engine.detectors.voter import Voter
 from hearsay_engine.models.linear import Probe
-from hearsay_engine.models.word_heads import WordFinder
+from hearsay_engine.models.word_heads import WordFinder, strongest
 from hearsay_engine.registry import SCREEN, SCREEN_WORDS
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ class Screen(Voter[float]):
         return SslProbe.fit(data, bench.small)
 
     def vote(self, clip: Clip) -> tuple[float, float]:
-        return float(self._probe.logits(clip).mean()), self._words.highest(clip)
+        return float(self._probe.logits(clip).mean()), strongest(self._words.logits(clip))
 
     def explain(self, deciding: Heard[Vote[float]], source: Source) -> tuple[str, dict[str, float]]:
         return "it reads a small copy of the speech encoder", {}

@@ -32,7 +32,7 @@ class Cues:
 @dataclass(frozen=True)
 class Reading:
     speech: bool
-    cues: Cues
+    cues: Cues | None  # They only say why a window is not speech.
     audible_s: float
     voice_s: float
     probability: float  # The probe's; 0 when it was not asked.
@@ -79,29 +79,31 @@ class SpeechGate(Detector[Reading]):
         needed = bar(self._rules, basics(clip).values, voice_s)
         probability = 0.0 if needed is None else float(sigmoid(self._probe.logits(clip).mean()))
         speech = needed is not None and probability > needed
-        return Reading(speech, read_cues(clip), clip.audible_s, voice_s, probability)
+        return Reading(speech, None if speech else read_cues(clip), clip.audible_s, voice_s, probability)
 
     def conclude(self, heard: Heard[Reading], source: Source) -> Finding:
         speech_s = sum(reading.audible_s for _, reading in heard if reading.speech)
         best = max(
             (reading for _, reading in heard),
-            key=lambda h: (h.speech, h.voice_s, h.probability, h.cues.level_dbfs),
+            key=lambda h: (h.speech, h.voice_s, h.probability, h.cues.level_dbfs if h.cues else 0),
         )
-        features = asdict(best.cues) | {
+        features = {
             "speech_s": speech_s,
             "voice_s": sum(reading.voice_s for _, reading in heard),
             "speech_probability": best.probability,
         }
-        if not speech_s:
-            return Finding(f"No speech to judge: {self._reasons(best)}.", features)
+        if best.cues:
+            return Finding(
+                f"No speech to judge: {self._reasons(best, best.cues)}.", asdict(best.cues) | features
+            )
         channels = len({span.channel for span, reading in heard if reading.speech})
         across = f", on {channels} channels that differ" if channels > 1 else ""
         return Finding(
             f"Found {speech_s:.1f} s of speech in {source.decoded_s:.1f} s of sound{across}.", features
         )
 
-    def _reasons(self, reading: Reading) -> str:
-        rules, cues = self._rules, reading.cues
+    def _reasons(self, reading: Reading, cues: Cues) -> str:
+        rules = self._rules
         if cues.level_dbfs < rules.silence_dbfs and not reading.voice_s:
             nothing = cues.level_dbfs < rules.floor_dbfs
             return f"silence ({'no signal' if nothing else f'level {cues.level_dbfs:.0f} dBFS'})"

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from hearsay_engine.fitting.measurements import Encoded, Measurements
@@ -20,7 +21,7 @@ class Bench:
     def encoder(self) -> EncoderSpec:
         return next(iter(self.graphs))
 
-    @property
+    @cached_property
     def small(self) -> "Bench":
         """For the models that hear every window."""
         return replace(self, graphs={SMALL: small_graph()})

@@ -14,15 +14,17 @@ from hearsay_engine.fitting.measurements import Arrays
 from hearsay_engine.fusion.logistic import fit_logistic
 from hearsay_engine.labelled.manifest import SYNTHETIC, Example
 from hearsay_engine.labelled.progress import Track
-from hearsay_engine.models.word_heads import NOTHING, REACH, highest, step_logits, suspect_word
+from hearsay_engine.models.word_heads import NOTHING, REACH, step_logits, strongest, suspect_word
 
-WIDTH, STEPS, BATCH = 96, 700, 32
+WIDTH, BATCH = 96, 32
 RATE, DECAY, CHANNEL_DROPOUT, DROPOUT = 2e-3, 0.1, 0.25, 0.1
 SPLICE_SHARE = 0.55  # Of each batch. Whole clips teach it many more generators and channels.
 WORD_WEIGHT = 3.0
 EDITED_SHARE = 0.2  # Of synthetic recordings, those assumed to have only a word replaced.
 MOST_FLAGGED = {"real": 0.003, "cut": 0.02}  # Of real windows, as they are and cut together.
-SCREENED_OUT = 0.85  # Of clean real windows, those in which the screen must find no word worth a closer look.
+# Of clean real windows, those in which the screen must find no word worth a closer look. Among others, a word
+# pays for the length searched, and only a strong one can move the verdict.
+SCREENED_OUT = {"alone": 0.93, "among_real": 0.97}
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,12 @@ class WordHeads:
 
 
 def train_word_heads(
-    data: Folds, steps: Sequence[NDArray[np.int8]], splices: Sequence[Splice], seed: int, track: Track
+    data: Folds,
+    steps: Sequence[NDArray[np.int8]],
+    splices: Sequence[Splice],
+    updates: int,
+    seed: int,
+    track: Track,
 ) -> WordHeads:
     whole = [
         Splice(own, np.full(len(own), label), row.example, row.example)
@@ -80,7 +87,7 @@ def train_word_heads(
     folds = sorted({item.donor.fold or 0 for item in tried})
     for fold in track(folds, "Training on replaced words", len(folds)):
         cut, uncut = ([s for s in own if fold not in (s.base.fold, s.donor.fold)] for own in (splices, whole))
-        heads.append(_train(cut, uncut, scaling, seed + fold).arrays())
+        heads.append(_train(cut, uncut, scaling, updates, seed + fold).arrays())
         alone = {name: array[None] for name, array in heads[-1].items()} | scaling
         for index, item in enumerate(tried):
             if (item.donor.fold or 0) == fold:
@@ -108,11 +115,14 @@ def calibrated(flag: float, heads: WordHeads) -> Fitted:
 
 def for_screening(heads: WordHeads) -> Fitted:
     """Gives the strength of each row's most suspect word, out of fold."""
-    strengths, data = np.array(list(map(highest, heads.logits)), np.float32), heads.data
+    strengths, data = np.array(list(map(strongest, heads.logits)), np.float32), heads.data
     rows = strengths[: len(data.rows)]
-    bar = round(np.quantile(rows[data.clean & ~data.labels], SCREENED_OUT).item(), 3)
-    above = {name: round(float(np.mean(strengths[own] >= bar)), 4) for name, own in heads.kinds.items()}
-    return Fitted(heads.arrays, rows, {"bar": bar, "out_of_fold_above": above})
+    real = rows[data.clean & ~data.labels]
+    bars = {name: round(np.quantile(real, share).item(), 3) for name, share in SCREENED_OUT.items()}
+    above = {
+        name: round(float(np.mean(strengths[own] >= bars["alone"])), 4) for name, own in heads.kinds.items()
+    }
+    return Fitted(heads.arrays, rows, {"bars": bars, "out_of_fold_above": above})
 
 
 def _mapped(strengths: Samples, kinds: dict[str, NDArray[np.bool_]], flag: float) -> tuple[float, float]:
@@ -127,16 +137,18 @@ def _mapped(strengths: Samples, kinds: dict[str, NDArray[np.bool_]], flag: float
     return round(float(offset), 4), round(float(slope), 4)
 
 
-def _train(splices: Sequence[Splice], whole: Sequence[Splice], scaling: Arrays, seed: int) -> WordHead:
+def _train(
+    splices: Sequence[Splice], whole: Sequence[Splice], scaling: Arrays, updates: int, seed: int
+) -> WordHead:
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     mean, deviation = (torch.from_numpy(scaling[name]) for name in ("mean", "deviation"))
     head = WordHead(len(mean))
     optimiser = torch.optim.AdamW(head.parameters(), RATE, weight_decay=DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimiser, RATE, STEPS, pct_start=0.1, cycle_momentum=False
+        optimiser, RATE, updates, pct_start=0.1, cycle_momentum=False
     )
-    for _ in range(STEPS):
+    for _ in range(updates):
         kinds = [splices if draw < SPLICE_SHARE else whole for draw in random.random(BATCH)]
         batch = [kind[int(random.integers(len(kind)))] for kind in kinds]
         lengths = np.array([len(item.steps) for item in batch])

@@ -10,7 +10,7 @@ import numpy as np
 from hearsay_engine.audio.clip import Span
 from hearsay_engine.errors import ModelError
 from hearsay_engine.fusion.calibration import Calibration, Logits
-from hearsay_engine.fusion.cascade import Bars
+from hearsay_engine.fusion.cascade import Hurdles
 from hearsay_engine.fusion.defaults import judged_score
 from hearsay_engine.fusion.expectation import Expectation, Neighbours
 from hearsay_engine.fusion.logistic import Floats, logit, sigmoid
@@ -67,7 +67,7 @@ class Fusion:
         self.blend_name = card["best_blend"] if chosen == "best" else chosen
         self._blend = Blend(**card["blend"]) if chosen == "best" else rules.fusion.blends[chosen]
         self._cost = SearchCost(**card["search_cost"])
-        self.bars = Bars(**card["cascade"]) if "cascade" in card and rules.fusion.cascade else None
+        self.hurdles = Hurdles.read(card["cascade"]) if "cascade" in card and rules.fusion.cascade else None
         self._prior = logit(rules.fusion.prior)
         self._review = logit(rules.triage.review_above) - self._prior
         self._flag = flag_ratio(rules)

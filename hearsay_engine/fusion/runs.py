@@ -29,11 +29,14 @@ class SearchCost:
     decay: float
     shared: float = field(default=1.0, kw_only=True)  # At 1, length adds no evidence.
 
-    def paid(self, run_s: ArrayLike, total_s: float) -> Floats:
+    def score(self, mean: Floats, run_s: ArrayLike, size: ArrayLike, total_s: ArrayLike) -> Floats:
+        return np.asarray(mean * self.gain(run_s, size) - self.paid(run_s, total_s))
+
+    def paid(self, run_s: ArrayLike, total_s: ArrayLike) -> Floats:
         windows = np.divide(run_s, FULL_WINDOW_S)
         return np.asarray(self.height * np.log(np.divide(total_s, run_s)) / windows**self.decay)
 
-    def gain(self, run_s: ArrayLike, size: int) -> Floats:
+    def gain(self, run_s: ArrayLike, size: ArrayLike) -> Floats:
         """How much more the mean of `size` windows says than one window of the same ratio."""
         return np.asarray(
             1 / (self.shared + (1 - self.shared) / np.clip(np.divide(run_s, FULL_WINDOW_S), 1, size))
@@ -44,9 +47,9 @@ def best_run(ratios: Floats, lengths_s: Floats, total_s: float, cost: SearchCost
     """The highest-scoring run of consecutive windows on one channel, out of `total_s` searched."""
     seconds, mass = (np.r_[0, np.cumsum(values)] for values in (lengths_s, ratios * lengths_s))
     best = -np.inf, slice(0, 0)
-    for size in _sizes(len(ratios)):
+    for size in run_sizes(len(ratios)):
         run_s = seconds[size:] - seconds[:-size]
-        scores = (mass[size:] - mass[:-size]) / run_s * cost.gain(run_s, size) - cost.paid(run_s, total_s)
+        scores = cost.score((mass[size:] - mass[:-size]) / run_s, run_s, size, total_s)
         first = int(scores.argmax())
         if scores[first] >= best[0]:
             best = float(scores[first]), slice(first, first + size)
@@ -87,7 +90,8 @@ def unbroken(spans: Sequence[Span], windows: Indices) -> list[Indices]:
     return np.split(windows, np.flatnonzero(np.diff(place) > 1) + 1)
 
 
-def _sizes(count: int) -> list[int]:
+def run_sizes(count: int) -> list[int]:
+    """Those that are searched among so many windows."""
     sizes = [1]
     while sizes[-1] < count:
         sizes.append(min(count, max(sizes[-1] + 1, round(sizes[-1] * 1.3))))

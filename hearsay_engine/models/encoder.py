@@ -25,9 +25,11 @@ class Encoder:
         return clip.memo((self, "taps"), lambda: self._run([self._input(clip)])[0])
 
     def pooled(self, clip: Clip, names: Iterable[str] | None = None) -> dict[str, NDArray[np.float16]]:
-        taps = self.taps(clip)
+        def pool(name: str) -> NDArray[np.float16]:
+            return pooling.pool(name, self.taps(clip)[name])
+
         return {
-            name: clip.memo((self, name), partial(pooling.pool, name, taps[name])) for name in names or taps
+            name: clip.memo((self, name), partial(pool, name), keep=True) for name in names or self._names
         }
 
     def steps(self, clip: Clip, layers: Sequence[int]) -> NDArray[np.int8]:

@@ -33,9 +33,6 @@ class WordFinder:
     def logits(self, clip: Clip) -> Samples:
         return step_logits(self._heads, self._encoder.steps(clip, self._layers))
 
-    def highest(self, clip: Clip) -> float:
-        return highest(self.logits(clip))
-
 
 def step_logits(heads: Mapping[str, NDArray[Any]], steps: NDArray[np.int8]) -> Samples:
     """The mean over the heads, which are the first axis of every array."""
@@ -62,13 +59,18 @@ def suspect_word(logits: Samples) -> Word:
     peak, usual = int(smooth.argmax()), float(np.median(smooth))
     outside = np.r_[-1, np.flatnonzero(smooth < min(0, (smooth[peak] + usual) / 2)), len(smooth)]
     after = np.searchsorted(outside, peak)
-    strength = float(smooth[peak]) - CONTRAST * usual if usual < 0 < smooth[peak] else NOTHING
+    strength = _strength(float(smooth[peak]), usual) if usual < 0 < smooth[peak] else NOTHING
     return Word(strength, int(outside[after - 1]) + 1, int(outside[after]))
 
 
-def highest(logits: Samples) -> float:
-    """How synthetic the most suspect word seems, whatever the rest of its sentence is like."""
-    return float(_smoothed(logits).max())
+def strongest(logits: Samples) -> float:
+    """The strength of the most suspect word, even if it seems real or all its sentence seems synthetic."""
+    smooth = _smoothed(logits)
+    return _strength(float(smooth.max()), min(0, float(np.median(smooth))))
+
+
+def _strength(peak: float, usual: float) -> float:
+    return peak - CONTRAST * usual
 
 
 def _smoothed(logits: Samples) -> NDArray[np.floating[Any]]:

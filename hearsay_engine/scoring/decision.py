@@ -83,9 +83,10 @@ def _judge(
 ) -> Decision:
     fusion, triage, ballot = context.fusion, context.rules.triage, hearing.ballot(hearing.speech)
     if hearing.settled:
+        kinds = (f"{count:,} plainly {kind.name.lower()}" for kind, count in sorted(hearing.settled.items()))
         log.append(
-            f"The quick voters found {len(hearing.settled):,} of {counted(len(hearing.speech), 'window')} "
-            "plainly real, and spared the full encoder."
+            f"Of {counted(len(hearing.speech), 'window')}, the quick voters found {listed(kinds)}, "
+            "and spared the full encoder."
         )
     evidence, shares, doubted = _weigh(context, ballot, opinion, log)
     words = Replacements(context, hearing, evidence)

@@ -16,11 +16,11 @@ from hearsay_engine.audio import RATE
 from hearsay_engine.audio.arriving import Arriving, as_bytes, growth_of
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector
-from hearsay_engine.detectors.loading import detector_class
+from hearsay_engine.detectors.loading import detector_class, hearing
 from hearsay_engine.errors import AudioError, LimitError
 from hearsay_engine.fusion import defaults
 from hearsay_engine.models.voice import VoiceDetector
-from hearsay_engine.registry import DETECTORS, GATE, PROVENANCE, VOTERS, check_names
+from hearsay_engine.registry import DETECTORS, GATE, PROVENANCE, SCREEN_WORDS, VOTERS, check_names
 from hearsay_engine.report import Report
 from hearsay_engine.scoring.blas import one_thread
 from hearsay_engine.scoring.measured import Measured
@@ -114,13 +114,13 @@ class Engine:
     def _load_the_rest(self) -> VoiceDetector:
         """All that needs no encoder, since those take long enough to load for this to be done meanwhile."""
         models, fusion = self.context.models, self.context.fusion
-        for name in (*models.cards.keys() & DETECTORS.keys(), SPEAKERS):
+        for name in (*models.cards.keys() & {*DETECTORS, SCREEN_WORDS}, SPEAKERS):
             models.load(name)
         for name in self.config.detectors or DETECTORS:
             detector_class(name)
         voters = [name for name in VOTERS if name in fusion.model.card["voters"]]
-        quick = [name for name in voters if detector_class(name).hears == "speech"]
-        for some in (voters, quick, *([name] for name in voters)):
+        panels = voters, hearing(voters, "speech"), hearing(voters, "speech", "doubted")
+        for some in (*panels, *([name] for name in voters)):
             fusion.calibration(some)
         return VoiceDetector()
 

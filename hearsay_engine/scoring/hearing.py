@@ -1,6 +1,8 @@
 """One recording's pass through a set of detectors. No detector's failure escapes from here."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -12,7 +14,7 @@ from hearsay_engine.detectors.ballot import Ballot, Vote
 from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Detector, Heard
 from hearsay_engine.errors import HearsayError, InvalidResultError, NotInstalledError
-from hearsay_engine.fusion.cascade import Cascade
+from hearsay_engine.fusion.cascade import Cascade, Plainly
 from hearsay_engine.registry import GATE, SCREEN, VOTERS
 from hearsay_engine.report import NEUTRAL, DetectorResult, Status
 from hearsay_engine.settings.rules import Parties
@@ -22,9 +24,13 @@ from hearsay_engine.speakers.prompts import Mask
 
 T = TypeVar("T")
 
-Mapper = Callable[[Callable[[Window], Any], Sequence[Window]], Iterable[Any]]
+Mapper = Callable[..., Iterable[Any]]  # As `map`.
 
 EMBEDDER = "speaker_drift"  # What it measures also tells the speakers apart.
+
+_OF_SPEECH = "speech", "doubted", "unsettled"
+# Who else hears a window, once the quick voters have.
+_AFTER = {Plainly.REAL: (), Plainly.SYNTHETIC: ("doubted",), Plainly.NEITHER: ("doubted", "unsettled")}
 
 _Values = list[tuple[str, Span, Any]]  # With the detector's name.
 
@@ -62,10 +68,10 @@ class Hearing:
         self.rule = context.rules.speakers.parties_for(path) if path else None
         self.speech: list[Span] = []
         self.playings: list[tuple[Span, str]] = []  # Of own prompts, by name.
-        self.settled: list[Span] = []
+        self.settled: Counter[Plainly] = Counter()
         # A GPU hears every window in batches, for less than it would cost to choose among them.
         screened = context.config.device == "cpu" and SCREEN in self.votes() and self._running("unsettled")
-        self._cascade = Cascade(bars) if screened and (bars := context.fusion.bars) else None
+        self._cascade = Cascade(hurdles) if screened and (hurdles := context.fusion.hurdles) else None
         self._behind: tuple[Sequence[Window], Iterable[_Values]] = (), ()
 
     def hear(self, windows: Sequence[Window], mapper: Mapper = map) -> None:
@@ -73,7 +79,7 @@ class Hearing:
 
         The unsettled ones are left running, so that no thread waits for another, until `catch_up`.
         """
-        measuring = mapper(self._measure, windows)
+        measuring = mapper(partial(self._measure, alone=len(windows) == 1), windows)
         self.catch_up()
         spoken = []
         for measured in measuring:
@@ -81,7 +87,7 @@ class Hearing:
             spoken += measured.spoken
             self.playings += measured.playings
         self.speech += [span for span, _ in spoken]
-        self._behind = spoken, mapper(self._look_closer, self._unsettled(spoken))
+        self._behind = spoken, mapper(self._look_closer, spoken, self._settle(spoken))
 
     def catch_up(self) -> None:
         (spoken, looking), self._behind = self._behind, ((), ())
@@ -98,7 +104,7 @@ class Hearing:
             heard[name] = [item for item in heard[name] if parties and parties.counted(item[0].channel)]
         concluded = {
             name: self._safely(name, self._conclude, name, detector, heard[name], source)
-            for name, detector in self._running("all", "speech", "unsettled", "suspects").items()
+            for name, detector in self._running("all", *_OF_SPEECH, "suspects").items()
             if name in self._names
         }
         return [concluded.get(name) or self._stopped[name] for name in self._names]
@@ -107,7 +113,7 @@ class Hearing:
         """The window votes of every voter that is allowed to vote and has not failed."""
         return {
             name: self._heard[name]
-            for name in self._running("speech", "unsettled")
+            for name in self._running(*_OF_SPEECH)
             if name in VOTERS and self._roles[name] == "vote"
         }
 
@@ -116,7 +122,7 @@ class Hearing:
 
     def heard_by(self, name: str) -> tuple[Any, Heard[Any]] | None:
         """A detector of speech, and its measurement of each window that it heard, if it ran."""
-        detector = self._running("speech", "unsettled").get(name)
+        detector = self._running(*_OF_SPEECH).get(name)
         return (detector, self._heard[name]) if detector else None
 
     def parties(self, source: Source) -> Parties | None:
@@ -143,12 +149,13 @@ class Hearing:
             if detector and name not in self._stopped and detector.hears in hears
         }
 
-    def _measure(self, window: Window) -> _Measured:
+    def _measure(self, window: Window, alone: bool) -> _Measured:
+        """Only a window that is `alone` in its block keeps its spectra for a closer look: they are large."""
         playings, pieces = self.named.cut(window)
         others = self._running("all")  # They describe the recording, prompts and all.
         gate = {GATE: others.pop(GATE)} if GATE in others else {}
         found = _Measured(self._values(window, others), [], playings)
-        hearing = ("speech",) if self._cascade else ("speech", "unsettled")
+        hearing = ("speech",) if self._cascade else _OF_SPEECH
         for piece in pieces:
             found.values.extend(gated := self._values(piece, gate))
             reading = gated[0][2] if gated else None
@@ -156,25 +163,22 @@ class Hearing:
             if reading.speech if reading else (piece[1].voice > VOICE_PROBABILITY).any():
                 found.values.extend(self._values(piece, self._running(*hearing)))
                 found.spoken.append(piece)
-            piece[1].forget()
-        window[1].forget()
+        for _, clip in () if alone else (window, *pieces):
+            clip.forget()
         return found
 
-    def _unsettled(self, spoken: Sequence[Window]) -> list[Window]:
+    def _settle(self, spoken: Sequence[Window]) -> list[Plainly]:
         if not (self._cascade and spoken):
             return []
         if SCREEN in self._stopped:
-            return list(spoken)
-        unsettled, screened = [], self._heard[SCREEN][-len(spoken) :]
-        for window, ratio, (span, vote) in zip(spoken, self._latest(spoken), screened, strict=True):
-            if self._cascade.settles(span.channel, ratio, vote.detail):
-                self.settled.append(span)
-            else:
-                unsettled.append(window)
-        return unsettled
+            return [Plainly.NEITHER] * len(spoken)
+        screened = zip(self._latest(spoken), self._heard[SCREEN][-len(spoken) :], strict=True)
+        found = [self._cascade.settle(span.channel, ratio, vote.detail) for ratio, (span, vote) in screened]
+        self.settled.update(filter(None, found))
+        return found
 
-    def _look_closer(self, window: Window) -> _Values:
-        values = self._values(window, self._running("unsettled"))
+    def _look_closer(self, window: Window, plainly: Plainly) -> _Values:
+        values = self._values(window, self._running(*_AFTER[plainly]))
         window[1].forget()
         return values
 
@@ -204,13 +208,18 @@ class Hearing:
         self, name: str, detector: Detector[Any], heard: Heard[Any], source: Source
     ) -> DetectorResult:
         role = self._roles[name]
+        spared = sorted(
+            plainly for plainly in self.settled if detector.hears in {*_OF_SPEECH[1:]} - {*_AFTER[plainly]}
+        )
+        found = " or ".join(f"plainly {plainly.name.lower()}" for plainly in spared)
         if not heard:
-            spared = self.settled and detector.hears == "unsettled"
-            why = "the quick voters found the speech plainly real" if spared else "there is no speech"
+            why = f"the quick voters found the speech {found}" if spared else "there is no speech"
             return DetectorResult(name, role, "skipped", NEUTRAL, f"Not run: {why}.")
         finding = detector.conclude(heard, source)
+        # It could otherwise seem to deny a flag that rests on windows which it never heard.
+        part = f" It did not hear what was {found}." if Plainly.SYNTHETIC in spared else ""
         features = {key: float(f"{value:.7g}") for key, value in finding.features.items()}
-        return DetectorResult(name, role, "ok", round(finding.score, 6), finding.evidence, features)
+        return DetectorResult(name, role, "ok", round(finding.score, 6), finding.evidence + part, features)
 
     def _safely(self, name: str, call: Callable[..., T], *arguments: Any) -> T | None:
         status: Status

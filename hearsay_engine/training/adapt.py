@@ -10,6 +10,7 @@ import numpy as np
 
 from hearsay_engine.archives import open_recording
 from hearsay_engine.audio.clip import Span
+from hearsay_engine.detectors.loading import hearing
 from hearsay_engine.errors import AudioError, TrainingError
 from hearsay_engine.files import digest_of
 from hearsay_engine.fusion import defaults
@@ -20,6 +21,7 @@ from hearsay_engine.labelled.progress import Track
 from hearsay_engine.models.cards import ANCHORS, CALIBRATION, Model, save_model
 from hearsay_engine.models.linear import Probe, taps_of
 from hearsay_engine.registry import VOTERS
+from hearsay_engine.scoring.blas import one_thread
 from hearsay_engine.scoring.engine import Engine
 from hearsay_engine.store.store import Store
 from hearsay_engine.training.correction import Correction, Marks, fit_correction
@@ -30,7 +32,7 @@ LEAST_MARKS = 10  # Of each class.
 FOLDS = 5
 MOST_WINDOWS = 8
 REAL_WEIGHT = 4  # A false alarm costs four misses.
-CASCADE_MARGIN = 1.0  # In log-odds: the next fake may seem more real than any so far.
+CASCADE_MARGIN = 1.0  # In log-odds: the next recording may mislead more than any so far.
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ def marked_files(store: Store) -> tuple[list[tuple[Path, bool]], int]:
     return [usable[sha256] for sha256 in sorted(usable)], lost
 
 
+@one_thread()
 def adapt(engine: Engine, files: Sequence[tuple[Path, bool]], out: Path, track: Track) -> dict[str, Any]:
     """Write a full set of models to `out`. Gives figures before and after, on held-out marks."""
     _require_enough([synthetic for _, synthetic in files])
@@ -85,7 +88,7 @@ def adapt(engine: Engine, files: Sequence[tuple[Path, bool]], out: Path, track: 
         name: _figures(scores, labels, flag) for name, scores in (("before", before), ("after", after))
     }
     record = {"marks": len(marked), "held_out": figures}
-    _save(engine, tap, fit(marked), record, _lowered_cascade(engine, marked), files, out)
+    _save(engine, tap, fit(marked), record, _cautious_cascade(engine, marked), files, out)
     return figures
 
 
@@ -148,15 +151,21 @@ def _fit(engine: Engine, tap: str, anchors: Floats, marked: Sequence[Marked]) ->
     return fit_correction(Marks(pooled, ratios, slope, labels, weights), scale, anchors)
 
 
-def _lowered_cascade(engine: Engine, marked: Sequence[Marked]) -> dict[str, Any]:
-    """The corrected probe cannot catch what it never hears, so no fake like those marked may be settled."""
+def _cautious_cascade(engine: Engine, marked: Sequence[Marked]) -> dict[str, Any]:
+    """The corrected probe cannot mend what it never hears, so nothing like a mark may be settled wrongly."""
     fusion = engine.context.fusion
-    if not (bars := fusion.model.card.get("cascade")):
+    if not (hurdles := fusion.model.card.get("cascade")):
         return {}
-    quick = [name for name in marked[0].logits if engine.detector(name).hears == "speech"]
-    ratios = (fusion.ratios({n: f.logits[n] for n in quick}, f.conditions) for f in marked if f.synthetic)
-    lowest = round(min(np.median(own).item() for own in ratios) - CASCADE_MARGIN, 3)
-    return {"cascade": bars | {name: min(bars[name], lowest) for name in ("alone", "among_real")}}
+    quick = hearing(marked[0].logits, "speech")
+    ratios = [(fusion.ratios({n: f.logits[n] for n in quick}, f.conditions), f.synthetic) for f in marked]
+    lowest = round(min(np.median(own).item() for own, fake in ratios if fake) - CASCADE_MARGIN, 3)
+    highest = round(max(own.max().item() for own, fake in ratios if not fake) + CASCADE_MARGIN, 3)
+    return {
+        "cascade": {
+            name: bars | {"real": min(bars["real"], lowest), "synthetic": max(bars["synthetic"], highest)}
+            for name, bars in hurdles.items()
+        }
+    }
 
 
 def _figures(scores: Floats, labels: metrics.Labels, flag: float) -> dict[str, float]:

@@ -12,12 +12,14 @@ from hearsay_engine.labelled.progress import Track
 from hearsay_engine.models.cards import Model, save_model
 from hearsay_engine.models.generators import unit
 from hearsay_engine.registry import GENERATOR
+from hearsay_engine.scoring.blas import one_thread
 from hearsay_engine.scoring.engine import Engine
 from hearsay_engine.training.speech import speech_in
 
 LEAST_FILES = 10
 
 
+@one_thread()
 def add_generators(engine: Engine, examples: Sequence[Example], out: Path, track: Track) -> list[str]:
     """Write a full set of models to `out`, and give the names. A name that it knew is learned afresh."""
     made = [example for example in examples if example.label == SYNTHETIC and example.split != "holdout"]

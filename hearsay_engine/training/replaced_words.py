@@ -14,6 +14,8 @@ from hearsay_engine.training.stages import staged
 
 LEAST_RESYNTHESES = 200
 LAST_LAYERS = 2
+# How often each plan is spliced, and each head updated. The small encoder is cheap enough for more.
+EFFORT, SCREENS_EFFORT = (1, 700), (3, 1500)
 METHOD = "Convolutions over the encoder's steps, trained on spliced clips; the mean of the folds' heads."
 
 
@@ -21,18 +23,22 @@ def fit(examples: Sequence[Example], data: Folds, bench: Bench, flag: float) -> 
     if not (plans := plan_splices(examples, bench, LEAST_RESYNTHESES)):
         return {}
 
-    def one(finish: Callable[[WordHeads], Fitted], data: Folds, bench: Bench) -> Fitted:
+    def one(
+        finish: Callable[[WordHeads], Fitted], takes: int, updates: int, data: Folds, bench: Bench
+    ) -> Fitted:
         layers = list(range(1, bench.encoder.layers + 1)[-LAST_LAYERS:])
-        steps, splices = bench.encoded(data.rows).steps(layers), make_splices(plans, layers, bench)
-        fitted = finish(train_word_heads(data, steps, splices, bench.seed, bench.track))
+        seeded = (replace(bench, seed=bench.seed + take) for take in range(takes))
+        splices = [splice for own in seeded for splice in make_splices(plans, layers, own)]
+        steps = bench.encoded(data.rows).steps(layers)
+        fitted = finish(train_word_heads(data, steps, splices, updates, bench.seed, bench.track))
         card = {"method": METHOD, "encoders": [asdict(bench.encoder)], "layers": layers, **fitted.card}
         return replace(fitted, card=card)
 
     given = [plan.key for plan in plans], flag
     return {
-        name: staged(name, __name__, partial(one, finish), data, own, given)
-        for name, finish, own in (
-            (REPLACED_WORDS, partial(calibrated, flag), bench),
-            (SCREEN_WORDS, for_screening, bench.small),
+        name: staged(name, __name__, partial(one, finish, *effort), data, own, given)
+        for name, finish, effort, own in (
+            (REPLACED_WORDS, partial(calibrated, flag), EFFORT, bench),
+            (SCREEN_WORDS, for_screening, SCREENS_EFFORT, bench.small),
         )
     }

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hearsay_engine.detectors.loading import detector_class
+from hearsay_engine.detectors.loading import detector_class, hearing
 from hearsay_engine.errors import TrainingError
 from hearsay_engine.fitting.bench import Bench
 from hearsay_engine.fitting.folds import Folds
@@ -64,7 +64,7 @@ def train(
     voters = {name: staged(name, own.__module__, own.fit, data, bench) for name, own in classes.items()}
     conditions = staged("conditions", calibrate.__name__, calibrate.fit_conditions, data, bench.small)
     words = replaced_words.fit(examples, data, bench, flag_ratio(rules))
-    quick = [name for name, own in classes.items() if own.hears == "speech"]
+    quick = hearing(VOTERS, "speech")
     calibration = calibrate.fit_calibration(data, voters, quick, conditions, words, rules, recipe.seed)
 
     common = {
@@ -86,7 +86,7 @@ def train(
         GATE: gate,
         **dict.fromkeys((REPLACED_WORDS, SCREEN_WORDS)),
         **{name: Model(own.arrays, own.card) for name, own in words.items()},
-        GENERATOR: fit_generators(synthetic, bench, rules.evidence.generator_confidence),
+        GENERATOR: fit_generators(synthetic, bench.small, rules.evidence.generator_confidence),
     }
     for name, model in others.items():
         # What the data could not teach is copied, so that the folder stays whole when Hearsay is upgraded.
