@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hearsay_engine import Engine, HearsayError, load_config
+from hearsay_engine.audio import RATE
 from hearsay_engine.audio.decode import decode_mono
 from hearsay_engine.fitting.folds import Folds
 from hearsay_engine.fitting.rows import Row
@@ -17,9 +18,11 @@ from hearsay_engine.labelled.manifest import Example
 from hearsay_engine.models import weights
 from hearsay_engine.registry import DETECTORS
 from hearsay_engine.training import cascade
-from tests.sounds import DATA, DOUBTFUL, ROOT, SYNTHETIC, result, seconds, silence
+from hearsay_tui.findings import Findings
+from tests.sounds import DATA, DOUBTFUL, ROOT, SYNTHETIC, hiss, result, seconds, silence
 
 PLAIN, FAKE = decode_mono(DATA / "voices/real_prompt.flac"), seconds(SYNTHETIC, 0, 4)
+NOISY_REAL = PLAIN[: 3 * RATE] + hiss(3, 0.03)
 QUICK, EXPLAINING = ["screen", "fine_structure"], ["handcrafted", "generator"]
 SLOW = ["ssl_probe", "ssl_head", "replaced_words"]
 HURDLES = Hurdles(Bars(-2, 4, word=1), Bars(-0.5, 4, word=2), Bars(-2, 3, word=1))
@@ -60,6 +63,14 @@ def test_only_the_doubtful_part_of_a_recording_is_heard_in_full(engine, full_pas
     assert 0 < len(full_passes) <= len(report.segments) - 2
     assert result(report, "ssl_probe").features["windows"] == len(full_passes)
     assert result(report, "ssl_probe").evidence.endswith("what was plainly real or plainly synthetic.")
+
+
+def test_a_voter_that_heard_none_of_the_flagged_speech_has_no_part_in_the_flag(engine):
+    report = engine.score(np.r_[NOISY_REAL, silence(2), decode_mono(DATA / "resynthesis.flac")])
+    probe = result(report, "ssl_probe")
+    assert report.flagged
+    assert (probe.status, probe.score < 0.5, probe.role, probe.share) == ("ok", True, "evidence", 0)
+    assert [reason.score > 0.5 for reason in Findings.of(report).reasons] == [True, True]
 
 
 def test_without_the_cascade_every_voter_hears_everything_and_the_verdicts_are_the_same(engine, tmp_path):

@@ -14,6 +14,7 @@ from hearsay_engine.detectors.context import Context
 from hearsay_engine.detectors.contract import Heard
 from hearsay_engine.fusion.calibration import Calibration
 from hearsay_engine.fusion.logistic import Floats
+from hearsay_engine.fusion.runs import Indices
 
 D = TypeVar("D")
 
@@ -49,13 +50,13 @@ class Ballot:
             ratios[windows] = blend(logits, self.conditions[windows])
         return ratios
 
-    @property
-    def shares(self) -> dict[str, float]:
-        """Of the vote, for each voter that heard anything."""
+    def shares(self, among: Indices) -> dict[str, float]:
+        """Of the vote on those windows, for each voter that heard any window at all."""
         shares: dict[str, float] = {}
         for windows, blend in self._panels():
-            for name, share in blend.shares(self.conditions[windows]).items():
-                shares[name] = shares.get(name, 0) + share * windows.mean().item()
+            own = among[windows[among]]
+            for name, share in blend.shares(self.conditions[own]).items():
+                shares[name] = shares.get(name, 0) + share * len(own) / len(among)
         return shares
 
     def _panels(self) -> Iterator[tuple[NDArray[np.bool_], Calibration]]:

@@ -1,6 +1,6 @@
 """From detector results to a verdict, with a log of what each detector was allowed to do."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -88,7 +88,8 @@ def _judge(
             f"Of {counted(len(hearing.speech), 'window')}, the quick voters found {listed(kinds)}, "
             "and spared the full encoder."
         )
-    evidence, shares, doubted = _weigh(context, ballot, opinion, log)
+    votes_at = len(log)
+    evidence, doubted = _weigh(context, ballot, opinion, log)
     words = Replacements(context, hearing, evidence)
     if words.count:
         evidence = words.evidence
@@ -120,11 +121,13 @@ def _judge(
     placed = len(evidence) > 1 or any(source.channel_names) or not whole
     where = judgement.where(source.channel_names) if placed else ""
     at = f"score {score:.2f}){where and f', at {where}'}"
-    conditions, expected, weak = [], None, ""
+    conditions, expected, weak, shares = [], None, "", {}
     if ballot.voters:
-        # Conditions are those of the windows that decided; a `real` verdict rests on all of them.
+        # Shares and conditions are those of the windows that decided; a `real` verdict rests on all of them.
         suspect = score > triage.review_above
-        values = ballot.conditions[windows[judgement.deciding] if suspect else windows]
+        deciding = windows[judgement.deciding] if suspect else windows
+        shares, values = ballot.shares(deciding), ballot.conditions[deciding]
+        log[votes_at:votes_at] = _voted(context, shares)
         longest = whose[windows] == np.bincount(whose[windows]).argmax()
         run = [hearing.speech[at] for at in windows[judgement.deciding if suspect else longest]]
         usual = np.average(values, axis=0, weights=4 ** -values[:, 0])  # By length, from the shortness.
@@ -163,20 +166,10 @@ def _judge(
 
 def _weigh(
     context: Context, ballot: Ballot, opinion: DetectorResult | None, log: list[str]
-) -> tuple[Floats, dict[str, float], bool]:
-    """Each window's log-likelihood ratio, the voters' shares, and whether the second opinion doubts them."""
+) -> tuple[Floats, bool]:
+    """Each window's log-likelihood ratio, and whether the second opinion doubts the voters."""
     fusion, rules = context.fusion, context.rules.fusion
-    evidence, shares = ballot.ratios, ballot.shares
-    if ballot.voters:
-        silent = _silent(shares)
-        voted = (f"{name} {share:.0%}" for name, share in shares.items() if name not in silent)
-        log.append(
-            f"Voted, in the {fusion.blend_name} blend: {listed(voted) or 'none'}; calibrated for these "
-            f"voters at a prior of {rules.prior:g}."
-        )
-        if silent:
-            log.append(f"With no weight in audio like this, and so only evidence: {listed(silent)}.")
-    doubted = False
+    evidence, doubted = ballot.ratios, False
     if opinion and opinion.status == "ok" and opinion.role != "evidence":
         margin, rule = opinion.features["margin"], rules.second_opinion
         if opinion.role == "vote":
@@ -192,7 +185,18 @@ def _weigh(
             doubted = margin > rule.synthetic_margin
             effect = "may only lower the score, and did not"
         log.append(f"{SECOND_OPINION} (margin {margin:+.1f}) {effect}.")
-    return evidence, shares, doubted
+    return evidence, doubted
+
+
+def _voted(context: Context, shares: dict[str, float]) -> Iterator[str]:
+    silent = _silent(shares)
+    voted = (f"{name} {share:.0%}" for name, share in shares.items() if name not in silent)
+    yield (
+        f"Voted, in the {context.fusion.blend_name} blend: {listed(voted) or 'none'}; calibrated for these "
+        f"voters at a prior of {context.rules.fusion.prior:g}."
+    )
+    if silent:
+        yield f"With no weight in this verdict, and so only evidence: {listed(silent)}."
 
 
 def _silent(shares: dict[str, float]) -> list[str]:
