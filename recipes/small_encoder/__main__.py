@@ -29,7 +29,7 @@ def main():
     parser.add_argument("manifests", type=Path, nargs="+")
     parser.add_argument("--most-views", type=int)
     parser.add_argument("--clips", type=int, default=440, help="How many the cutting is fitted on.")
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--steps", type=int, default=3700)
     parser.add_argument("--out", type=Path, default=Path("small_encoder.onnx"))
     options, config, probe = parser.parse_args(), load_config(), Models().load("ssl_probe")
     torch.manual_seed(0)
