@@ -13,7 +13,7 @@ FILES = [*hub.TRANSFORMERS_FILES, "generation_config.json", "tokenizer.json", "t
 _CARRIED = ["preprocessor_config.json", "tokenizer.json"]
 
 
-def install(config: Config, origin: Path | None = None) -> None:
+def install(config: Config, origin: Path | None = None, *, again: bool = True) -> None:
     check_extra()
     model = config.words.model
     source = published(model, origin, FILES)[0].parent
@@ -32,7 +32,7 @@ def install(config: Config, origin: Path | None = None) -> None:
         except (OSError, ValueError) as error:
             raise ModelError(f"{model} cannot be converted (words.model): {error}") from error
 
-    Weights(config.weights_dir).make(_name(config), convert, again=True)
+    Weights(config.weights_dir).make(_name(config), convert, again=again)
 
 
 def folder(config: Config, *, verify: bool = True) -> Path:
@@ -57,4 +57,4 @@ def make_ready(config: Config) -> None:
     try:
         folder(config, verify=False)
     except NotInstalledError:
-        install(config)
+        install(config, again=False)
