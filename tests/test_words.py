@@ -1,6 +1,7 @@
 """Transcripts: what Whisper is given, where its words are put, and how they are stored."""
 
 import json
+import os
 import shutil
 import sys
 from itertools import pairwise
@@ -11,8 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hearsay_engine.audio import RATE
-from hearsay_engine.errors import NotInstalledError
+from hearsay_engine.errors import ModelError, NotInstalledError
 from hearsay_engine.files import sha256_of
+from hearsay_engine.models import hub
 from hearsay_engine.report import Report, Segment, Stretch
 from hearsay_engine.settings.config import load_config
 from hearsay_engine.store.records import Query
@@ -145,6 +147,16 @@ def test_without_the_extra_words_says_how_to_get_it_and_the_page_is_still_writte
     app(["report", "call.wav", "--state", str(tmp_path), "-o", str(page)], standalone_mode=False)
     assert "[words]" in capsys.readouterr().err
     assert "There is no transcript" in page.read_text()
+
+
+def test_a_whisper_that_was_cut_short_is_refused_with_the_cause_and_not_installed(tmp_path):
+    own = shutil.copytree(hub.download(TINY["model"], installing.FILES), tmp_path / "own")
+    os.truncate(own / "model.safetensors", 2**20)
+    config = load_config(weights_dir=tmp_path / "weights", words=TINY | {"model": str(own)})
+    with pytest.raises(ModelError, match=r"own cannot be converted \(words.model\): .*incomplete"):
+        installing.make_ready(config)
+    with pytest.raises(NotInstalledError):
+        installing.folder(config)
 
 
 def test_without_the_model_a_rule_waits_and_says_so_and_a_person_is_told(site):

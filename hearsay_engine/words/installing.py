@@ -29,7 +29,7 @@ def install(config: Config, origin: Path | None = None, *, again: bool = True) -
             TransformersConverter(str(source), copy_files=_CARRIED).convert(
                 str(target), quantization="int8", force=True
             )
-        except (OSError, ValueError) as error:
+        except Exception as error:  # They come from several libraries.
             raise ModelError(f"{model} cannot be converted (words.model): {error}") from error
 
     Weights(config.weights_dir).make(_name(config), convert, again=again)
