@@ -144,3 +144,12 @@ def test_the_bars_are_set_by_the_audio_in_which_the_quick_voters_are_worst(blind
     assert np.mean(settled[labels & (views == blind)] == REAL) == pytest.approx(cascade.LOST_ALONE, abs=0.001)
     assert not (settled[~labels] == FLAGGED).any()
     assert (settled[labels] == FLAGGED).any()
+
+
+def test_where_no_word_was_measured_the_bars_assume_that_none_stops_a_window():
+    labels = np.arange(400) >= 200
+    rows = [Row(Example(Path(), "real", ""), 0, None, frozenset()) for _ in labels]
+    full, unknown = np.where(labels, 4.0, -4.0), np.full(400, np.nan)
+    word_bars = {"alone": 1, "among_real": 2}
+    bars = cascade.fit_hurdles(-1.5 * full, full, unknown, word_bars, 2, Folds.of(rows, labels)).alone
+    assert (bars.settle(6, word=3), bars.settle(-6, word=0)) == (NEITHER, NEITHER)

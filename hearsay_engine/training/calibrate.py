@@ -72,13 +72,13 @@ def fit_calibration(
     }
     best = min(ratios, key=lambda name: metrics.min_dcf(ratios[name], data.labels))
     first = Calibration(arrays, quick, rules.fusion.blends[best]).out_of_fold
-    screen, nothing = words.get(SCREEN_WORDS), np.full(len(first), NOTHING)
+    screen, flag = words.get(SCREEN_WORDS), flag_ratio(rules)
     word_bars = (screen or Models().load(SCREEN_WORDS)).card["bars"]
-    strengths, flag = screen.out_of_fold if screen else nothing, flag_ratio(rules)
+    strengths = screen.out_of_fold if screen else np.full(len(first), np.nan)
     hurdles = cascade.fit_hurdles(first, ratios[best], strengths, word_bars, flag, data)
     settled = hurdles.alone.settle(first, strengths)
     voted = np.where(settled, first, ratios[best])
-    replaced = np.where(settled, NOTHING, words[REPLACED_WORDS].out_of_fold) if words else nothing
+    replaced = np.where(settled, NOTHING, words[REPLACED_WORDS].out_of_fold if words else NOTHING)
     cost, long_figures = fit_search_cost(raised(voted, replaced), data, flag, np.random.default_rng(seed))
     card = {
         "method": "Out-of-fold logits of every voter, from which each subset's Platt map is fitted.",

@@ -23,16 +23,19 @@ OVER_FLAG_ALONE, OVER_FLAG_AMONG_SYNTHETIC = 1.25, 0.5
 def fit_hurdles(
     quick: Floats, full: Floats, words: Floats, word_bars: Mapping[str, float], flag: float, data: Folds
 ) -> Hurdles:
-    """Clean and damaged windows each keep to the shares. `words` is the strength of each one's word."""
+    """Clean and damaged windows each keep to the shares.
+
+    `words` is the strength of each one's word. Where that is not known it is NaN, and so saves no window.
+    """
     word, parts = word_bars["alone"], (data.clean, ~data.clean)
 
     def real(lost: float, highest: float, word: float) -> float:
-        heard = np.where(words < word, quick, max(0, quick.max()))
+        heard = np.where(words >= word, max(0, quick.max()), quick)
         found = [heard[own] for part in parts if (own := part & data.labels & (full > 0)).any()]
         return round(min([highest, *(np.quantile(own, lost).item() for own in found)]), 3)
 
     def synthetic(wronged: float, margin: float, over_flag: float) -> float:
-        heard = np.where(words >= word, quick, 0)
+        heard = np.where(words < word, 0, quick)
         cleared = [heard[own] for part in parts if (own := part & ~data.labels & (full <= flag)).any()]
         bars = (np.quantile(own, 1 - wronged).item() + margin for own in cleared)
         return round(max([flag + over_flag, *bars]), 3)
