@@ -168,6 +168,7 @@ class Hearing:
         return found
 
     def _settle(self, spoken: Sequence[Window]) -> list[Plainly]:
+        """Empty with no cascade, since every detector has then heard them already."""
         if not (self._cascade and spoken):
             return []
         if SCREEN in self._stopped:
@@ -208,9 +209,8 @@ class Hearing:
         self, name: str, detector: Detector[Any], heard: Heard[Any], source: Source
     ) -> DetectorResult:
         role = self._roles[name]
-        spared = sorted(
-            plainly for plainly in self.settled if detector.hears in {*_OF_SPEECH[1:]} - {*_AFTER[plainly]}
-        )
+        waits = detector.hears in _AFTER[Plainly.NEITHER]
+        spared = sorted(kind for kind in self.settled if waits and detector.hears not in _AFTER[kind])
         found = " or ".join(f"plainly {plainly.name.lower()}" for plainly in spared)
         if not heard:
             why = f"the quick voters found the speech {found}" if spared else "there is no speech"
