@@ -1,20 +1,14 @@
 # An offline Hearsay: the weights are inside, and it runs as a user who can write only the state folder.
 # docs/deployment.md shows how to build and run it.
-ARG BASE=debian:stable-slim
+ARG BASE=docker.io/library/python:3.14-slim
 
-FROM $BASE AS python
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends python3 ca-certificates \
-    && rm -rf /var/lib/apt/lists/*
-
-FROM python AS build
-RUN apt-get update && apt-get install --yes --no-install-recommends python3-venv
+FROM $BASE AS build
 COPY . /source
 RUN python3 -m venv /opt/hearsay \
     && /opt/hearsay/bin/pip install --no-cache-dir /source \
     && /opt/hearsay/bin/hearsay weights --weights /opt/hearsay/weights
 
-FROM python
+FROM $BASE
 COPY --from=build /opt/hearsay /opt/hearsay
 RUN useradd --uid 10001 --user-group --no-create-home --home-dir /state hearsay \
     && install -d -o hearsay -g hearsay -m 2770 /state \

@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
 INSTALL ?= $(BIN)/uv pip install --python $(BIN)/python
 
@@ -28,8 +28,6 @@ $(BIN)/uv:
 	$(INSTALL) --editable .
 	touch $@
 
-# torch comes through pip, which takes a CPU-only build of this release wherever it is set up to find one.
 .venv/.dev: .venv/.installed
-	$(BIN)/pip install --no-compile torch==2.13.0
 	$(INSTALL) --editable '.[dev]'
 	touch $@

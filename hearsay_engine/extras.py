@@ -32,7 +32,7 @@ def import_torchaudio() -> None:
     """
     try:
         import_module("torchaudio")
-    except (OSError, RuntimeError):
+    except OSError, RuntimeError:
         loader = sys.modules.get("torchaudio._extension.utils")
         if loader is None:
             raise

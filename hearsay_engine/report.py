@@ -168,11 +168,11 @@ class Report:
         return json.dumps(self.to_fields(), indent=indent, allow_nan=False)
 
     @classmethod
-    def from_json(cls, text: str) -> "Report":
+    def from_json(cls, text: str) -> Report:
         return cls.from_fields(json.loads(text))
 
     @classmethod
-    def from_fields(cls, given: dict[str, Any]) -> "Report":
+    def from_fields(cls, given: dict[str, Any]) -> Report:
         fields = dict(given)
         fields["detectors"] = [DetectorResult(**result) for result in fields["detectors"]]
         fields["segments"] = [Segment(**segment) for segment in fields["segments"]]

@@ -43,7 +43,7 @@ class Case:
     changed: bool = False  # Other bytes lie at its path, and the daemon has not seen them yet.
 
     @classmethod
-    def load(cls, store: Store, entry: Entry, *, check_disk: bool = False) -> "Case":
+    def load(cls, store: Store, entry: Entry, *, check_disk: bool = False) -> Case:
         """The dashboard does not `check_disk`, which can take long on a share."""
         report = store.report(entry)
         changed = check_disk and entry.present and not report.provisional and _differs(entry, report)

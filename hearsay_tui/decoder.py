@@ -31,7 +31,7 @@ class Decoder(Child):
     def write_excerpt(self, report: Report, stretch: Stretch | None, target: Path) -> None:
         self._run(_write_excerpt, report, stretch, target)
 
-    def media(self, report: Report, *, sound: bool) -> "Media":
+    def media(self, report: Report, *, sound: bool) -> Media:
         """Ends the process, since a page needs it once."""
         from hearsay_tui.page.media import Media
 

@@ -92,4 +92,4 @@ def _table(title: str, rows: Mapping[str, Figures]) -> None:
     first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
     print()
     for name, *cells in lines:
-        print(name.ljust(first), *map(str.rjust, cells, widths), sep="  ")
+        print(name.ljust(first), *map(str.rjust, cells, widths, strict=True), sep="  ")

@@ -42,7 +42,7 @@ class Findings:
     missing: list[DetectorResult]  # Those that failed or were skipped.
 
     @classmethod
-    def of(cls, report: Report) -> "Findings":
+    def of(cls, report: Report) -> Findings:
         ran = sorted((result for result in report.detectors if result.status == "ok"), key=_precedence)
         pulls = [result for result in ran if result.role == "vote"]
         raising = [result for result in ran if _found_words(result) and result.role != "evidence"]

@@ -33,7 +33,7 @@ def cell(text: str) -> str:
     return re.sub(r"""(^|[,;])(?=[\s"]*[=+\-@])""", r"\1'", plain(text))
 
 
-def print_stored(output: Format, store: "Store", ids: Sequence[int]) -> None:
+def print_stored(output: Format, store: Store, ids: Sequence[int]) -> None:
     """The current report of each of those sightings that has one."""
     fields = store.metadata_fields(ids) if output is Format.CSV else []
     printer = Printer(
@@ -76,7 +76,7 @@ class Printer:
             self._line(report.path or "", report.verdict, report.score, report.duration_s, cause)
         sys.stdout.flush()
 
-    def entry(self, entry: "Entry", store: "Store", report: Report | None = None) -> None:
+    def entry(self, entry: Entry, store: Store, report: Report | None = None) -> None:
         """Its current report, or else `report`. That is unpacked only for the formats that need it."""
         entry = entry.checked()
         if self._output in (Format.TABLE, Format.TSV) and not report:

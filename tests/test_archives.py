@@ -10,6 +10,7 @@ import struct
 import subprocess
 import sys
 import tarfile
+import tracemalloc
 import zipfile
 from dataclasses import replace
 from functools import partial
@@ -32,8 +33,9 @@ PACKERS = {
     "stored zip": partial(zipped, method=zipfile.ZIP_STORED),
     "bzip2 zip": partial(zipped, method=zipfile.ZIP_BZIP2),
     "lzma zip": partial(zipped, method=zipfile.ZIP_LZMA),
+    "zstd zip": partial(zipped, method=zipfile.ZIP_ZSTANDARD),
     "tar": tarred,
-    **{f"tar.{how}": partial(tarred, compression=how) for how in ("gz", "bz2", "xz")},
+    **{f"tar.{how}": partial(tarred, compression=how) for how in ("gz", "bz2", "xz", "zst")},
     "eml": mailed,
     "eml from Windows": lambda files: b"\xef\xbb\xbf" + mailed(files).replace(b"\n", b"\r\n"),
     "msg": outlook,
@@ -182,6 +184,17 @@ def test_archives_past_a_limit_are_refused_in_little_memory(tmp_path, limits):
         (tmp_path / "bomb").write_bytes(data)
         (member,) = list_members(tmp_path / "bomb", tight)
         assert (member.path, cause in member.problem) == (str(tmp_path / "bomb"), True), member
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_ZSTANDARD])
+def test_a_zip_that_understates_a_member_is_not_expanded(limits, method):
+    data = bytearray(zipped({"a.wav": bytes(10**8)}, method=method))
+    struct.pack_into("<I", data, data.rindex(b"PK\x01\x02") + 24, 1000)
+    tracemalloc.start()
+    (member,) = members(io.BytesIO(data), "a.zip", limits)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert "larger than the index says" in member.problem and peak < 2 * 10**7
 
 
 def test_a_large_member_is_unpacked_in_the_state_folder_under_no_name(tmp_path, limits):

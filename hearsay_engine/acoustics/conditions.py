@@ -19,7 +19,7 @@ def basics(clip: Clip) -> Measures:
 def _measure(clip: Clip) -> Measures:
     into = Measures()
     spectrum = clip.power.mean(axis=0)
-    upper_db = decibels(spectrum[band(4500, 7000)].mean() / spectrum[band(2000, 3400)].mean())
+    upper_db = decibels(np.asarray(spectrum[band(4500, 7000)].mean() / spectrum[band(2000, 3400)].mean()))
     range_db = np.subtract(*np.percentile(clip.loudness_db, [95, 5]))
     into.add("shortness", np.clip(np.log(4 / clip.audible_s) / np.log(4), 0, 1), "how short it is")
     into.add("band_loss", np.clip((-float(upper_db) - 20) / 15, 0, 1), "how much of the high band is lost")

@@ -27,7 +27,7 @@ def measure(signal: Samples, bands: Mapping[str, Band], into: Measures) -> None:
     usual = magnitude.var()
     for name, band_hz in bands.items():
         inside = magnitude[:, band(*band_hz, _PART_LENGTH)]
-        by_delay = fourier(inside - inside.mean(axis=1, keepdims=True), _DELAYS)
+        by_delay = fourier(inside - inside.mean(axis=1, keepdims=True, dtype=np.float32), _DELAYS)
         own = power(by_delay).sum(axis=0)
         shared = (power(by_delay.sum(axis=0)) - own) / (_PARTS - 1)
         own += EMPTY_BAND * usual * inside.size + 1e-9

@@ -10,6 +10,7 @@ import stat
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
+from compression import zstd
 from contextlib import suppress
 from functools import partial
 from typing import IO, cast
@@ -23,7 +24,10 @@ _DECOMPRESSORS: dict[Packing, Callable[[IO[bytes]], io.BufferedIOBase]] = {
     "gzip": lambda file: gzip.GzipFile(fileobj=file, mode="rb"),
     "bzip2": bz2.BZ2File,
     "xz": lzma.LZMAFile,
+    "zstd": zstd.ZstdFile,
 }
+# zipfile expands all of a read of these at once, and 50 bytes of bzip2 can hold 45 MB.
+_READ_APART: dict[int, Packing] = {zipfile.ZIP_BZIP2: "bzip2", zipfile.ZIP_ZSTANDARD: "zstd"}
 
 
 def zip_entries(file: IO[bytes], budget: Budget) -> Iterator[Entry]:
@@ -42,12 +46,11 @@ def zip_entries(file: IO[bytes], budget: Budget) -> Iterator[Entry]:
 def _open_zipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> IO[bytes]:
     if info.flag_bits & _ENCRYPTED:
         raise AudioError("The archive is locked with a password. Unpack it, and add the recordings.")
-    if info.compress_type == zipfile.ZIP_BZIP2:
-        # zipfile expands all of a read of bzip2 at once, and 50 bytes of it can hold 45 MB.
+    if how := _READ_APART.get(info.compress_type):
         packed = copy.copy(info)
         packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
         del packed.CRC
-        return cast(IO[bytes], _Sized(bz2.BZ2File(archive.open(packed)), info.file_size))
+        return cast(IO[bytes], _Sized(_DECOMPRESSORS[how](archive.open(packed)), info.file_size))
     try:
         return archive.open(info)
     except NotImplementedError:

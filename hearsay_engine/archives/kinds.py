@@ -6,7 +6,7 @@ import re
 from typing import Literal
 
 Kind = Literal["recording", "archive", "other"]
-Packing = Literal["zip", "tar", "gzip", "bzip2", "xz", "mail", "outlook"]
+Packing = Literal["zip", "tar", "gzip", "bzip2", "xz", "zstd", "mail", "outlook"]
 
 HEAD_BYTES = 16_384
 
@@ -23,6 +23,7 @@ _SIGNATURES: dict[Packing, re.Pattern[bytes]] = {
     "gzip": re.compile(rb"\x1f\x8b\x08[\0-\x1f]"),
     "bzip2": re.compile(rb"BZh[1-9]1AY&SY"),
     "xz": re.compile(rb"\xfd7zXZ\0"),
+    "zstd": re.compile(rb"\x28\xb5\x2f\xfd"),
     "tar": re.compile(rb".{257}ustar[\0 ]", re.DOTALL),
     "outlook": re.compile(re.escape(_COMPOUND)),
 }

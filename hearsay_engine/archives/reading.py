@@ -80,7 +80,7 @@ def _as_damage(what: str) -> Iterator[None]:
     """The parsers raise nearly every built-in error on bad input."""
     try:
         yield
-    except (AudioError, MemoryError):
+    except AudioError, MemoryError:
         raise
     except Exception as error:
         raise AudioError(

@@ -22,7 +22,7 @@ class Channels:
     def __init__(self, span: int) -> None:
         self.reached = 0
         self._span = span
-        self._recent: deque[tuple[Samples, NDArray[np.float64]]] = deque()
+        self._recent: deque[tuple[Samples, NDArray[np.floating]]] = deque()
         self._past: NDArray[np.float64] | float = 0.0
         self._differed: dict[int, int] = {}  # When each channel that is being heard last did.
         self._heard_to: dict[int, int] = {}

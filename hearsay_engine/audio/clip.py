@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
 from hearsay_engine.audio import RATE, Samples, pitch, spectrum
 from hearsay_engine.audio.prepare import ENGINEERED_RMS, prepare
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Clip:
         self._memo: dict[Hashable, Any] = {}
         self._kept: dict[Hashable, Any] = {}
 
-    def memo(self, key: Hashable, compute: Callable[[], T], *, keep: bool = False) -> T:
+    def memo[T](self, key: Hashable, compute: Callable[[], T], *, keep: bool = False) -> T:
         """`keep` is for small results, which outlast `forget`."""
         memo = self._kept if keep else self._memo
         if key not in memo:
@@ -88,7 +86,7 @@ class Clip:
         return self.memo("prepared", compute)
 
 
-def _frozen(value: T) -> T:
+def _frozen[T](value: T) -> T:
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
     return value

@@ -60,7 +60,7 @@ def open_stream(file: IO[bytes], name: str | None = None) -> Iterator[Stream]:
 
 
 @contextmanager
-def open_arriving(file: "Arriving", name: str) -> Iterator[Stream]:
+def open_arriving(file: Arriving, name: str) -> Iterator[Stream]:
     """The same for bytes that are still coming, as far as their first part goes."""
     head = Extent(io.BytesIO(data := file.peek(_HEAD_BYTES)), 0, len(data))
     part = headerless(name, head) or Part(head, family_of(head))
@@ -122,7 +122,7 @@ def decode_mono(file: IO[bytes] | str | os.PathLike[str]) -> Samples:
     return loudest
 
 
-def _reader(part: Part) -> "Demuxed | Silk":
+def _reader(part: Part) -> Demuxed | Silk:
     if part.family == "silk":
         from hearsay_engine.audio.silk import Silk
 
@@ -130,7 +130,7 @@ def _reader(part: Part) -> "Demuxed | Silk":
     return Demuxed(part)
 
 
-def _survey(parts: list[Part], name: str, stack: ExitStack) -> "tuple[Source, Demuxed | Silk]":
+def _survey(parts: list[Part], name: str, stack: ExitStack) -> tuple[Source, Demuxed | Silk]:
     """Reads every part's header, for the length and the widest of each track. The first stays open."""
     readable: list[Part] = []
     unheard, causes = {}, []
@@ -159,7 +159,7 @@ def _survey(parts: list[Part], name: str, stack: ExitStack) -> "tuple[Source, De
     return source, first
 
 
-def _fill(first: "Demuxed | Silk", tracks: dict[int, Track], source: Source) -> Generator[Track, None, None]:
+def _fill(first: Demuxed | Silk, tracks: dict[int, Track], source: Source) -> Generator[Track]:
     for part in source.parts:
         start_s = max(track.end_s for track in tracks.values())
         for track in tracks.values():

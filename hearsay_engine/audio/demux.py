@@ -82,7 +82,7 @@ class Demuxed:
                 timing.see(packet)
         return max(float(ticks * (audio.time_base or 0)), timing.reached_s)
 
-    def fill(self, tracks: Mapping[int, Track], start_s: float) -> Generator[Track, None, None]:
+    def fill(self, tracks: Mapping[int, Track], start_s: float) -> Generator[Track]:
         """Decodes into `tracks`, from `start_s` on their clock, and yields each after adding to it."""
         by_index = {stream.index: tracks[number] for number, stream in self._streams.items()}
         timing, broken = Timing(self._container, start_s), False
@@ -100,7 +100,7 @@ class Demuxed:
         if broken or missing_s > GAP_S:
             longest.loss.add(longest.end_s, max(0, missing_s), packets=broken)
 
-    def _decode(self, packet: "av.Packet[Any]", track: Track, timing: Timing) -> None:
+    def _decode(self, packet: av.Packet[Any], track: Track, timing: Timing) -> None:
         try:
             frames = packet.decode()
         except av.FFmpegError:

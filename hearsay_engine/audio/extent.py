@@ -34,10 +34,10 @@ class Extent:
     def number(self, at: int, count: int = 4, *, big: bool = False) -> int:
         return int.from_bytes(self.read(at, count), "big" if big else "little")
 
-    def after(self, at: int) -> "Extent":
+    def after(self, at: int) -> Extent:
         return replace(self, start=self.start + at, size=max(0, self.size - at))
 
-    def before(self, at: int) -> "Extent":
+    def before(self, at: int) -> Extent:
         return replace(self, size=min(at, self.size))
 
     def blocks(self) -> Iterator[tuple[int, bytes]]:
@@ -61,7 +61,7 @@ class Extent:
                 return min(found)
         return self.size
 
-    def open(self, prefix: bytes = b"") -> "Reader":
+    def open(self, prefix: bytes = b"") -> Reader:
         return Reader(self, prefix)
 
 

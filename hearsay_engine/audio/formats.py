@@ -30,7 +30,6 @@ _EXPORT = "Export it as WAV from the program that plays it."
 _UNREADABLE = {
     rb"7z\xbc\xaf": f"a 7-Zip archive. {_UNPACK}",
     rb"Rar!\x1a": f"a RAR archive. {_UNPACK}",
-    rb"\x28\xb5\x2f\xfd": f"packed with Zstandard. {_UNPACK}",
     rb"\x78\x9f\x3e\x22": "Outlook's winmail.dat. Save the attachments from Outlook, and add those.",
     rb"!BDN": "an Outlook mailbox. Save the messages as .msg or .eml, and add those.",
     rb"\x03(ds2|enc)": f"a DSS Pro dictation. {_EXPORT}",

@@ -32,7 +32,7 @@ class Timing:
         self._position: int | None = None
         self._accounted_bytes, self._skipped = 0, False
 
-    def see(self, packet: "av.Packet[Any]") -> None:
+    def see(self, packet: av.Packet[Any]) -> None:
         if self.format not in _TIMED:
             return
         if packet.pts is not None and (base := packet.time_base):

@@ -116,8 +116,8 @@ class _Cutter:
         low, high = map(_frames, CUT_RANGE_S)
         latest = end - _frames(SHORTEST_TAIL_S)
         high = min(high, latest) if sure else high
-        energy = self._samples[: (high + 3) * FRAME].reshape(-1, FRAME).var(axis=1)
-        energy = np.convolve(energy, [0.5, 1, 1, 0.5], mode="same")
+        by_frame = self._samples[: (high + 3) * FRAME].reshape(-1, FRAME).var(axis=1)
+        energy = np.convolve(by_frame, [0.5, 1, 1, 0.5], mode="same")
         quietest = high - int(energy[high:low:-1].argmin())  # Ties go to the longer window.
         return quietest if quietest <= latest else 0
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,11 +16,9 @@ from hearsay_engine.fusion.calibration import Calibration
 from hearsay_engine.fusion.logistic import Floats
 from hearsay_engine.fusion.runs import Indices
 
-D = TypeVar("D")
-
 
 @dataclass(frozen=True)
-class Vote(Generic[D]):
+class Vote[D]:
     logit: float
     conditions: Samples
     detail: D

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Generic, Literal, TypeVar
+from typing import ClassVar, Literal
 
 from hearsay_engine.audio.clip import Clip, Span
 from hearsay_engine.audio.source import Source
@@ -12,9 +12,7 @@ from hearsay_engine.grouping import grouped
 from hearsay_engine.report import NEUTRAL
 from hearsay_engine.wording import clock
 
-T = TypeVar("T")
-
-Heard = Sequence[tuple[Span, T]]
+type Heard[T] = Sequence[tuple[Span, T]]
 
 NOTICED = 0.6  # The score of an evidence detector that found what it looks for.
 
@@ -26,7 +24,7 @@ class Finding:
     score: float = NEUTRAL
 
 
-class Detector(ABC, Generic[T]):
+class Detector[T](ABC):
     """Built on first use, which is when it loads its models.
 
     `measure` may run on several threads at once, and must keep nothing between calls. What it
@@ -48,7 +46,7 @@ class Detector(ABC, Generic[T]):
         """`heard` is never empty, and is in order of time within each channel."""
 
 
-def by_channel(heard: Heard[T]) -> dict[int, list[tuple[Span, T]]]:
+def by_channel[T](heard: Heard[T]) -> dict[int, list[tuple[Span, T]]]:
     return grouped(heard, lambda item: item[0].channel)
 
 

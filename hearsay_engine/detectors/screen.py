@@ -30,7 +30,7 @@ class Screen(Voter[float]):
         self._words = WordFinder(context.trained(SCREEN_WORDS), context.encoder)
 
     @classmethod
-    def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
+    def fit(cls, data: Folds, bench: Bench) -> Fitted:
         return SslProbe.fit(data, bench.small)
 
     def vote(self, clip: Clip) -> tuple[float, float]:

@@ -30,7 +30,7 @@ class SslHead(Voter[float]):
         self._heads = self.model.widened
 
     @classmethod
-    def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
+    def fit(cls, data: Folds, bench: Bench) -> Fitted:
         from hearsay_engine.fitting.head import fit_head
 
         layers = list(range(1, bench.encoder.layers + 1)[-LAST_LAYERS:])

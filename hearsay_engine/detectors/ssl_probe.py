@@ -32,7 +32,7 @@ class SslProbe(Voter[Samples]):
         self.probe = Probe(self.model, context.encoder)
 
     @classmethod
-    def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
+    def fit(cls, data: Folds, bench: Bench) -> Fitted:
         from hearsay_engine.fitting.linear import fit_probe
 
         taps = {}

@@ -28,7 +28,7 @@ class Reading:
 
 
 class TreeVoter(Voter[Reading]):
-    features: ClassVar["staticmethod[[Clip], Measures]"]
+    features: ClassVar[staticmethod[[Clip], Measures]]
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -36,7 +36,7 @@ class TreeVoter(Voter[Reading]):
         self._words: dict[str, str] = {}
 
     @classmethod
-    def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
+    def fit(cls, data: Folds, bench: Bench) -> Fitted:
         from hearsay_engine.fitting.boosting import fit_trees
 
         names, values = bench.measurements.named(data.rows, cls.features)

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
@@ -18,10 +18,8 @@ if TYPE_CHECKING:
     from hearsay_engine.fitting.bench import Bench
     from hearsay_engine.fitting.folds import Fitted, Folds
 
-D = TypeVar("D")
 
-
-class Voter(Detector[Vote[D]]):
+class Voter[D](Detector[Vote[D]]):
     name: ClassVar[str]
     subject: ClassVar[str]  # How its sentence begins.
 
@@ -31,7 +29,7 @@ class Voter(Detector[Vote[D]]):
 
     @classmethod
     @abstractmethod
-    def fit(cls, data: "Folds", bench: "Bench") -> "Fitted":
+    def fit(cls, data: Folds, bench: Bench) -> Fitted:
         """Its model, for `hearsay train`. It imports its method here, so that scoring never does."""
 
     @abstractmethod

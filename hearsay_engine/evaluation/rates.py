@@ -87,5 +87,6 @@ def _cost_interval(scores: Floats, labels: metrics.Labels) -> tuple[float, float
     curve = np.array(metrics.error_curve(scores, labels))
     costs, counts = np.array([metrics.FALSE_ALARM_COST, 1]), np.bincount(labels)
     errors = (curve[:, (costs @ curve).argmin()] * counts).round().astype(int)
-    low, high = (costs @ np.array(list(map(metrics.binomial_interval, errors, counts)))).clip(max=1)
+    intervals = map(metrics.binomial_interval, errors.tolist(), counts.tolist(), strict=True)
+    low, high = (costs @ np.array(list(intervals))).clip(max=1)
     return float(low), float(high)

@@ -22,7 +22,7 @@ class Bench:
         return next(iter(self.graphs))
 
     @cached_property
-    def small(self) -> "Bench":
+    def small(self) -> Bench:
         """For the models that hear every window."""
         return replace(self, graphs={SMALL: small_graph()})
 

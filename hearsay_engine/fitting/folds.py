@@ -34,7 +34,7 @@ class Folds:
     weights: Samples
 
     @classmethod
-    def of(cls, rows: Sequence[Row], labels: Sequence[bool]) -> "Folds":
+    def of(cls, rows: Sequence[Row], labels: Sequence[bool]) -> Folds:
         """Weights average 1, and give the two classes the same total."""
         keys = [(row.example.label, row.example.group) for row in rows]
         sizes = Counter(keys)

@@ -43,7 +43,7 @@ class Hurdles:
     among_synthetic: Bars
 
     @classmethod
-    def read(cls, card: Mapping[str, Mapping[str, float]]) -> "Hurdles":
+    def read(cls, card: Mapping[str, Mapping[str, float]]) -> Hurdles:
         return cls(**{name: Bars(**bars) for name, bars in card.items()})
 
     def after(self, usual: float) -> Bars:

@@ -3,16 +3,14 @@
 import multiprocessing
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from typing import Protocol, TypeVar
-
-T = TypeVar("T")
+from typing import Protocol
 
 
 class Track(Protocol):
-    def __call__(self, items: Iterable[T], description: str, total: int, /) -> Iterable[T]: ...
+    def __call__[T](self, items: Iterable[T], description: str, total: int, /) -> Iterable[T]: ...
 
 
-def in_processes(
+def in_processes[T](
     work: Callable[[T], None],
     jobs: Sequence[T],
     workers: int,

@@ -24,7 +24,7 @@ ANCHORS = "anchors"
 
 @dataclass(frozen=True)
 class Model:
-    arrays: Mapping[str, "NDArray[Any]"]
+    arrays: Mapping[str, NDArray[Any]]
     card: Mapping[str, Any]
 
     @property
@@ -36,7 +36,7 @@ class Model:
         return self.encoders[0]
 
     @property
-    def widened(self) -> dict[str, "NDArray[Any]"]:
+    def widened(self) -> dict[str, NDArray[Any]]:
         """Large networks are stored in half precision, in which numpy is slow."""
         return {name: array.astype("f4", copy=False) for name, array in self.arrays.items()}
 

@@ -35,7 +35,7 @@ class Credentials:
         try:
             with c2pa.Reader(extent.open(), context=self._context) as reader:
                 return _declaration(json.loads(reader.json()))
-        except (c2pa.C2paError.ManifestNotFound, c2pa.C2paError.NotSupported):
+        except c2pa.C2paError.ManifestNotFound, c2pa.C2paError.NotSupported:
             return None  # It belongs to a picture inside the file.
         except c2pa.C2paError:
             declares = GENERATED.search(extent.read(at, _LARGEST_MANIFEST).decode("latin-1"))

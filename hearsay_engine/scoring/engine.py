@@ -138,7 +138,7 @@ class Engine:
             cause = f"The file cannot be read: {error.strerror or error}."
             return defaults.failure(run.path, cause, self.model, run.sha256)
 
-    def _listen_to_file(self, run: Run, path: str, stop: Callable[[], bool]) -> Generator[Report, None, None]:
+    def _listen_to_file(self, run: Run, path: str, stop: Callable[[], bool]) -> Generator[Report]:
         with open_regular(path) as file:
 
             def go_on(caught_up: bool) -> bool:
@@ -148,9 +148,7 @@ class Engine:
             yield from _to_the_end(run, Arriving(growth_of(file, go_on)), path)
             yield run.opened(file, path)
 
-    def _listen_to_stream(
-        self, run: Run, pieces: Iterable[bytes], name: str
-    ) -> Generator[Report, None, None]:
+    def _listen_to_stream(self, run: Run, pieces: Iterable[bytes], name: str) -> Generator[Report]:
         with tempfile.TemporaryFile() as copy:  # It has no name, so no crash leaves it behind.
 
             def copied() -> Iterator[bytes]:

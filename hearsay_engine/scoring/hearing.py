@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from hearsay_engine.settings.rules import Parties
 from hearsay_engine.speakers.cast import Cast, Casting
 from hearsay_engine.speakers.named import named_voices
 from hearsay_engine.speakers.prompts import Mask
-
-T = TypeVar("T")
 
 Mapper = Callable[..., Iterable[Any]]  # As `map`.
 
@@ -221,7 +219,7 @@ class Hearing:
         features = {key: float(f"{value:.7g}") for key, value in finding.features.items()}
         return DetectorResult(name, role, "ok", round(finding.score, 6), finding.evidence + part, features)
 
-    def _safely(self, name: str, call: Callable[..., T], *arguments: Any) -> T | None:
+    def _safely[T](self, name: str, call: Callable[..., T], *arguments: Any) -> T | None:
         status: Status
         try:
             return call(*arguments)

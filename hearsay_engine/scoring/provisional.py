@@ -1,12 +1,9 @@
 """What a report may say while its recording is still arriving."""
 
 from dataclasses import replace
-from typing import TypeVar
 
 from hearsay_engine.report import Report, Speaker, Stretch
 from hearsay_engine.wording import clock
-
-Scored = TypeVar("Scored", Report, Speaker, Stretch)
 
 
 def provisional(report: Report, sure: bool, flag_above: float) -> Report:
@@ -30,5 +27,5 @@ def provisional(report: Report, sure: bool, flag_above: float) -> Report:
     return replace(report, sha256=None, provisional=True, voiceprints={}, routing_log=[*log, summary])
 
 
-def _held(scored: Scored, flag_above: float) -> Scored:
+def _held[Scored: (Report, Speaker, Stretch)](scored: Scored, flag_above: float) -> Scored:
     return replace(scored, score=min(scored.score or 0, flag_above))

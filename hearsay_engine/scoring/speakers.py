@@ -50,7 +50,7 @@ def owners(cast: Cast, evidence: Floats) -> Indices:
             return max(shares, key=shares.__getitem__)
         return max(shares, key=lambda speaker: (shares[speaker] >= LEAST_SHARE, suspicion[speaker]))
 
-    return np.array(list(map(owner, cast.shares, evidence.tolist())))
+    return np.array(list(map(owner, cast.shares, evidence.tolist(), strict=True)))
 
 
 def verdict_of(score: float, triage: Triage) -> Verdict:

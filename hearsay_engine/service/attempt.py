@@ -77,7 +77,7 @@ class Attempt:
             # Held open, so that a file which is moved while it is scored keeps its result.
             with open(os.open(file, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as held:
                 return self._score(file, held)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return Missing()
         except OSError as error:
             return Stuck(f"The file cannot be opened yet: {error.strerror}.")
@@ -146,7 +146,7 @@ class Attempt:
         try:
             with held or open_recording(self._source, config.unpacking) as source:
                 return Done(result, write_copy(config.state_dir, source, result.reading or "", report.sha256))
-        except (AudioError, FileNotFoundError):  # It changed or moved, as the next try will find.
+        except AudioError, FileNotFoundError:  # It changed or moved, as the next try will find.
             return Later(config.watch.settle_s)
         except OSError as error:
             cause = f"Cannot keep audio in {config.state_dir}: {error.strerror}."

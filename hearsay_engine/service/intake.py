@@ -62,7 +62,7 @@ class Intake:
             return self._take(file, [looking.whole(file, sha256)])
         return partial(self._lanes[size_of(file.signature) > _LARGE_BYTES].put, file)
 
-    def _read(self, lane: "SimpleQueue[File | None]") -> None:
+    def _read(self, lane: SimpleQueue[File | None]) -> None:
         while file := lane.get():
             self._recorder.post(partial(self._take, file, looking.look(file, self.setup.config)))
 

@@ -27,7 +27,7 @@ def look(file: File, config: Config) -> list[Found]:
             with open_regular(file.path) as opened:
                 return [whole(file, digest_of(opened))]
         members = list_members(file.path, config.unpacking)
-    except (OSError, AudioError):
+    except OSError, AudioError:
         return [whole(file, None)]
     return [
         Found(

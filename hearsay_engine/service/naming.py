@@ -125,7 +125,7 @@ def suggestions(store: Store, config: Config, entries: Iterable[Entry]) -> list[
                 calls[prompt][np.r_[tuple(runs)]] += 1  # Once, however often it plays in this call.
     found = []
     for (entry, start_s, channel), count in zip(places, calls, strict=True):
-        common = np.flatnonzero(count >= max(LEAST_CALLS, count.max() / 2))
+        common = np.flatnonzero(count >= max(LEAST_CALLS, count.max().item() / 2))
         for shared in np.split(common, np.flatnonzero(np.diff(common) > _LEAST_SUGGESTED) + 1):
             if len(shared) >= _LEAST_SUGGESTED:
                 first_s, last_s = (round(start_s + int(frame) * HOP_S, 1) for frame in shared[[0, -1]])
@@ -142,7 +142,7 @@ def _suspect_sound(store: Store, config: Config, entry: Entry) -> Iterator[tuple
             continue
         try:
             samples, _ = _excerpt(config, store.audio(entry), Part(start_s, end_s, stretch.channel), np.inf)
-        except (AudioError, OSError):
+        except AudioError, OSError:
             return  # It has gone, or changed.
         left_s -= end_s - start_s
         yield start_s, stretch.channel, spectrogram(samples)

@@ -58,7 +58,7 @@ class Transcribing:
         try:
             entry = next(entry for entry in store.of(recording_id))
             report = store.report(entry)
-        except (StopIteration, ServiceError):
+        except StopIteration, ServiceError:
             store.transcripts.fail(recording_id, "The recording has no verdict yet.")
             return
 

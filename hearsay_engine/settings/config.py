@@ -147,7 +147,7 @@ class Config(Section):
     words: Words
 
     @property
-    def unpacking(self) -> "Unpacking":
+    def unpacking(self) -> Unpacking:
         from hearsay_engine.archives import Unpacking  # Most commands never need the parsers.
 
         limits = self.limits.model_dump(include={field.name for field in fields(Unpacking)})

@@ -3,7 +3,7 @@
 import re
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from typing import Annotated, Any, get_args
 
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
@@ -36,8 +36,6 @@ Positive = Annotated[float, Field(gt=0, strict=True)]
 Count = Annotated[int, Field(gt=0, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1, strict=True)]
 
-S = TypeVar("S", bound=Section)
-
 
 class _Loader(yaml.CSafeLoader):
     """PyYAML keeps the last of two equal keys, and lets Python's own errors out of a bad value."""
@@ -49,7 +47,7 @@ class _Loader(yaml.CSafeLoader):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
-        except (ValueError, LookupError, AttributeError):
+        except ValueError, LookupError, AttributeError:
             raise yaml.YAMLError(
                 f"`{node.value}` on line {node.start_mark.line + 1} is not a valid "
                 f"{node.tag.rpartition(':')[2]}. If it is text, put it in quotes."
@@ -90,7 +88,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return values or {}
 
 
-def validate(
+def validate[S: Section](
     model: type[S], defaults: dict[str, Any], path: Path | None, base: Path | None, /, **overrides: Any
 ) -> S:
     """`defaults`, then the file at `path`, then `overrides`. Relative folders start from `base`."""

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -178,16 +178,13 @@ class Rules:
         return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-S = TypeVar("S", bound=Section)
-
-
 def load_rules(folder: Path | None = None) -> Rules:
     """The shipped rules, with any files of the same names in `folder` laid over them."""
     if folder and not folder.is_dir():
         raise ConfigError(f"`rules_dir` is {folder}, which is not a folder.")
     own = {file.name: file for file in folder.glob("[!.]*.y*ml")} if folder else {}
 
-    def load(model: type[S]) -> S:
+    def load[S: Section](model: type[S]) -> S:
         name = f"{model.__name__.lower()}.yaml"
         shipped = SHIPPED / "rules" / name
         file = own.pop(name, shipped)

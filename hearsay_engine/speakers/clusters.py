@@ -72,7 +72,7 @@ class _Phrases:
     def assigned(self, groups: Groups, least_s: float) -> Indices:
         """Each phrase's group, among those of `least_s` or more. They are numbered afresh, with no gaps."""
         sums, seconds = groups
-        fits = self._weighted @ unit(sums[seconds >= min(least_s, seconds.max())]).T
+        fits = self._weighted @ unit(sums[seconds >= min(least_s, seconds.max().item())]).T
         return np.unique(_best_path(fits, self._costs), return_inverse=True)[1]
 
     def voices(self, labels: Indices) -> Groups:

@@ -29,13 +29,13 @@ class Embedded:
     vectors: Samples
 
     @classmethod
-    def of(cls, clip: Clip, embed: Embedder) -> "Embedded":
+    def of(cls, clip: Clip, embed: Embedder) -> Embedded:
         found = phrases(clip)
         first, last, count = np.array([(frames[0], frames[-1], len(frames)) for frames in found]).T * HOP_S
         return cls(first + clip.trimmed_s, last + clip.trimmed_s, count, unit(embed(clip, found)))
 
     @classmethod
-    def joined(cls, parts: Sequence[tuple[float, "Embedded"]]) -> "Embedded":
+    def joined(cls, parts: Sequence[tuple[float, Embedded]]) -> Embedded:
         """From each part's start in the recording."""
         return cls(
             np.concatenate([start_s + part.starts_s for start_s, part in parts]),

@@ -44,7 +44,7 @@ class Sample:
     author: str
 
     @classmethod
-    def read(cls, file: Path) -> "Sample":
+    def read(cls, file: Path) -> Sample:
         kind, sha256, _ = file.name.split("-")
         with safe_open(file, "numpy") as arrays:
             about = arrays.metadata()

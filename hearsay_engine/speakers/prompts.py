@@ -143,7 +143,7 @@ def runs_of(mask: Mask) -> list[slice]:
 def _pattern(energy: Samples) -> Samples:
     """How each frame's spectrum differs from its neighbours'. The voice and the line are in both."""
     level = np.log(energy + 0.1 * energy.mean(axis=1, keepdims=True))  # Valleys belong to the noise.
-    shape = unit(level - level.mean(axis=1, keepdims=True))
+    shape = unit(np.asarray(level - level.mean(axis=1, keepdims=True), np.float32))
     return unit(shape - _around(shape, 21))
 
 

@@ -38,7 +38,7 @@ class Scale:
     calibrated: bool
 
     @classmethod
-    def of(cls, config: Config, models: Models | None = None) -> "Scale":
+    def of(cls, config: Config, models: Models | None = None) -> Scale:
         if config.speaker_drift.embedder == "ecapa":
             return cls(b"ecap", _ECAPA_WEIGHTS, calibrated=False)
         card = (models or Models(config.models_dir)).cards[MODEL]

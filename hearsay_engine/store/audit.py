@@ -145,7 +145,7 @@ class Audit:
             if kind == "run" and (report := load(self._db, subject)):
                 details |= {"sha256": report["sha256"], "report_sha256": _sha256(compact(report))}
             return details
-        except (zlib.error, ValueError, TypeError, LookupError, AttributeError):  # An edit: the digest tells.
+        except zlib.error, ValueError, TypeError, LookupError, AttributeError:  # An edit: the digest tells.
             return {"id": subject}
 
 

@@ -74,7 +74,7 @@ class File:
     watched: bool = False
 
     @classmethod
-    def of(cls, path: str, name: str, status: os.stat_result, *, watched: bool) -> "File":
+    def of(cls, path: str, name: str, status: os.stat_result, *, watched: bool) -> File:
         return cls(path, name, signature(status), status.st_ino % 2**63, watched)
 
     @property
@@ -155,7 +155,7 @@ class Entry:
         """It has a final verdict, and nothing is queued for it."""
         return bool(self.run_id) and self.waiting is None
 
-    def checked(self) -> "Entry":
+    def checked(self) -> Entry:
         """Nothing watches a file that was added from outside the inboxes, so only the disk knows of it."""
         return (
             replace(self, present=False)

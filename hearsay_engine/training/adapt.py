@@ -55,7 +55,7 @@ def marked_files(store: Store) -> tuple[list[tuple[Path, bool]], int]:
         try:
             with open_recording(path) as file:
                 intact = digest_of(file) == sha256
-        except (OSError, AudioError):
+        except OSError, AudioError:
             intact = False
         if sha256 and intact:
             usable[sha256] = path, entry.mark == "synthetic"

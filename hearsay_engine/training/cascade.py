@@ -30,7 +30,7 @@ def fit_hurdles(
     word, parts = word_bars["alone"], (data.clean, ~data.clean)
 
     def real(lost: float, highest: float, word: float) -> float:
-        heard = np.where(words >= word, max(0, quick.max()), quick)
+        heard = np.where(words >= word, quick.max(initial=0), quick)
         found = [heard[own] for part in parts if (own := part & data.labels & (full > 0)).any()]
         return round(min([highest, *(np.quantile(own, lost).item() for own in found)]), 3)
 

@@ -35,7 +35,7 @@ class Transcript:
     words: list[Word]  # In order of time.
     whole: bool = True  # Otherwise only the suspect stretches were transcribed.
 
-    def within(self, stretches: Sequence[Stretch]) -> "Transcript":
+    def within(self, stretches: Sequence[Stretch]) -> Transcript:
         return Transcript(self.model, [word for word in self.words if _around(word, stretches)], whole=False)
 
 

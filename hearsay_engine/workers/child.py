@@ -14,7 +14,7 @@ from typing import Any
 
 from hearsay_engine.errors import HearsayError, WorkerLostError
 
-_EARLY: dict[str, "Child"] = {}
+_EARLY: dict[str, Child] = {}
 
 
 class Child:
@@ -75,7 +75,7 @@ class Child:
                     return answer
                 if on_progress:
                     on_progress(answer)
-        except (EOFError, OSError):
+        except EOFError, OSError:
             code = self._process.wait()
             how = signal.strsignal(-code) if code < 0 else f"exit code {code}"
             raise WorkerLostError(f"the {self._work} process crashed ({how}).") from None
@@ -93,7 +93,7 @@ def answer_parent(serve: Callable[[Connection], None]) -> None:
             serve(parent)
         except HearsayError as error:
             parent.send(error)
-    except (EOFError, ConnectionError):
+    except EOFError, ConnectionError:
         os._exit(0)
 
 

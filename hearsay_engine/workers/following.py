@@ -47,7 +47,7 @@ class Pulse:
 class Follower(Child):
     """`on_news` is called from a thread of its own, and last with the cause of the process's end."""
 
-    def __init__(self, setup: Setup, on_news: Callable[["Follower", Update | Dropped | str], None]) -> None:
+    def __init__(self, setup: Setup, on_news: Callable[[Follower, Update | Dropped | str], None]) -> None:
         super().__init__("hearsay_engine.workers.follower", "live", ENVIRONMENT)
         self.setup, self._on_news = setup, on_news
         self.behind_s: dict[int, float] = {}
@@ -78,7 +78,7 @@ class Follower(Child):
                     case _:
                         cause = str(news)
                         break
-        except (EOFError, OSError):
+        except EOFError, OSError:
             cause = "It crashed."
         self.kill()
         self._outbox.put(None)

@@ -21,7 +21,7 @@ class Setup:
     model: str
 
     @classmethod
-    def load(cls, config: Config) -> "Setup":
+    def load(cls, config: Config) -> Setup:
         """Also fetches any missing weights, here, where the progress bar can be seen."""
         rules, models = load_rules(config.rules_dir), Models(config.models_dir)
         if not config.cluster:
@@ -29,7 +29,7 @@ class Setup:
                 Weights(config.weights_dir).encoder(spec, config.device)
         return cls(config, rules, models.version)
 
-    def for_workers(self) -> "Setup":
+    def for_workers(self) -> Setup:
         """Without the actions, which may hold passwords."""
         triage = self.rules.triage.model_copy(update={"actions": {}})
         return replace(self, rules=replace(self.rules, triage=triage))

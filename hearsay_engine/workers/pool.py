@@ -32,7 +32,7 @@ def head_start() -> AbstractContextManager[None]:
 class Worker(Child):
     """Started on first use, and again after it dies."""
 
-    def __init__(self, setup: "Setup") -> None:
+    def __init__(self, setup: Setup) -> None:
         super().__init__(*_KIND)
         self._setup = setup
 
@@ -52,7 +52,7 @@ class Worker(Child):
                 "Reload the daemon, or give every machine the same models."
             )
 
-    def score(self, job: "Job", on_progress: "OnProgress | None") -> Report:
+    def score(self, job: Job, on_progress: OnProgress | None) -> Report:
         self.start()
         # A job that gives way to live calls may get only a tenth of a core.
         patience_s = self._setup.config.limits.stall_s * (10 if job.yielding else 1)
@@ -68,7 +68,7 @@ class Worker(Child):
 class Pool:
     problem = None  # Whatever stops a local process is raised.
 
-    def __init__(self, setup: "Setup", capacity: int) -> None:
+    def __init__(self, setup: Setup, capacity: int) -> None:
         self.capacity = capacity
         self._closed = False
         self._workers = [Worker(setup) for _ in range(capacity)]
@@ -79,7 +79,7 @@ class Pool:
     def start(self) -> None:
         self._workers[-1].start()
 
-    def score(self, job: "Job", on_progress: "OnProgress | None" = None) -> Report:
+    def score(self, job: Job, on_progress: OnProgress | None = None) -> Report:
         worker = self._idle.get()
         try:
             if self._closed:

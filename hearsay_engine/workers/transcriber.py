@@ -41,7 +41,7 @@ class Transcriber(Child):
                 self.spawn()
                 self.ask((self._config, self._threads, self._niceness), patience_s)
             transcript = self.ask((report, whole), patience_s, on_progress)
-        except (ModelError, WorkerLostError):
+        except ModelError, WorkerLostError:
             self.kill()
             raise
         assert isinstance(transcript, Transcript)

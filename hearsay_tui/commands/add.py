@@ -80,7 +80,7 @@ def add(
 
 
 def _files(
-    paths: list[str], settings: "Config", complain: Callable[[str, object], None]
+    paths: list[str], settings: Config, complain: Callable[[str, object], None]
 ) -> Iterator[tuple[str, str]]:
     """Each with its name, which starts from the folder that was given."""
     from hearsay_engine.walk import Ignored, files_under

@@ -35,7 +35,7 @@ def audit(
     """Print or check the trail of runs, reviews, actions and erasures."""
     from hearsay_engine.store.store import Store
 
-    def go_through(links: Iterable["Link"], disagreements: Iterable[str]) -> None:
+    def go_through(links: Iterable[Link], disagreements: Iterable[str]) -> None:
         if verify or head:
             _verify(links, disagreements, head, output)
         else:
@@ -48,7 +48,7 @@ def audit(
         go_through(store.audit.links(), store.audit.disagreements())
 
 
-def _exported(file: Path) -> Iterator["Link"]:
+def _exported(file: Path) -> Iterator[Link]:
     from hearsay_engine.store.audit import Link
 
     with file.open("rb") as lines:
@@ -56,18 +56,18 @@ def _exported(file: Path) -> Iterator["Link"]:
             try:
                 if line.strip():
                     yield Link(**json.loads(line))
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 raise ConfigError(
                     f"{file}, line {number}, is not from `hearsay audit --format json`."
                 ) from None
 
 
-def _verify(links: Iterable["Link"], disagreements: Iterable[str], head: str | None, output: Format) -> None:
+def _verify(links: Iterable[Link], disagreements: Iterable[str], head: str | None, output: Format) -> None:
     from hearsay_engine.store.audit import START, breaks
 
     count, last, wanted = 0, START, {head.strip().lower()} - {START} if head else set()
 
-    def followed() -> Iterator["Link"]:
+    def followed() -> Iterator[Link]:
         nonlocal count, last
         for link in links:
             count, last = count + 1, link.hash
@@ -85,7 +85,7 @@ def _verify(links: Iterable["Link"], disagreements: Iterable[str], head: str | N
     raise typer.Exit(Exit.SOME_FAILED if faults else 0)
 
 
-def _print(links: Iterable["Link"], output: Format) -> None:
+def _print(links: Iterable[Link], output: Format) -> None:
     from hearsay_tui.formats import cell
 
     table = csv.writer(sys.stdout, delimiter="\t" if output is Format.TSV else ",", lineterminator="\n")
@@ -101,7 +101,7 @@ def _print(links: Iterable["Link"], output: Format) -> None:
             table.writerow([link.number, link.at, link.kind, cell(_told(link)), sha256, link.hash])
 
 
-def _told(link: "Link") -> str:
+def _told(link: Link) -> str:
     match link.details:
         case {"verdict": verdict, "path": path, "model": model, "full": full}:
             return f"{path}: {verdict}, by model {model}{'' if full else ', beside the verdict'}"

@@ -36,6 +36,6 @@ def stored_names(ctx: typer.Context, incomplete: str) -> list[str]:
     try:
         with Store(settings(ctx).state_dir, patience_s=0.2) as store:
             entries = store.entries(store.ids(Query(name=incomplete, descending=True), _MOST_NAMES))
-    except (HearsayError, sqlite3.Error, typer.BadParameter):
+    except HearsayError, sqlite3.Error, typer.BadParameter:
         return []
     return sorted({e.name for e in entries if e.name.startswith(incomplete) and _INERT.fullmatch(e.name)})

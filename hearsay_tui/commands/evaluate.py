@@ -118,7 +118,7 @@ def _conditions(channels: bool, routes: str | None) -> tuple[list[str], list[str
     return [*usable, *(CHANNELS if channels else ())], [f"Not run: {why}" for why in missing.values()]
 
 
-def _write_scores(trials: "list[Trial]", target: Path) -> None:
+def _write_scores(trials: list[Trial], target: Path) -> None:
     from hearsay_tui.formats import cell
 
     voters = list(dict.fromkeys(name for trial in trials for name in trial.voters))

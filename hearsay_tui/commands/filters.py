@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from hearsay_engine.store.records import Mark, Query
 
 _FILE_HELP = "A path, a name in the inbox, or the start of a SHA-256."
-_MARKS: dict[str, "Mark"] = {"synthetic": "synthetic", "real": "real", "unsure": "unsure", "none": ""}
+_MARKS: dict[str, Mark] = {"synthetic": "synthetic", "real": "real", "unsure": "unsure", "none": ""}
 _MARKS_HELP = f"Only these marks: {', '.join(_MARKS)}."
 
 File = Annotated[str, typer.Argument(help=_FILE_HELP, autocompletion=stored_names)]
@@ -39,7 +39,7 @@ Score = Annotated[float | None, typer.Option(min=0, max=1, metavar="SCORE")]
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
-def query_of(context: typer.Context) -> "Query":
+def query_of(context: typer.Context) -> Query:
     """From the parameters above, under the names that `list` gives them."""
     from hearsay_engine.store.records import Query
 

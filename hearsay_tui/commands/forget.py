@@ -61,7 +61,7 @@ def forget(
                 print(f"Another recording was once called {entry.name}; {hint} erases it.", file=sys.stderr)
 
 
-def _named(store: "Store", file: str) -> list["Entry"]:
+def _named(store: Store, file: str) -> list[Entry]:
     """An archive or a mail stands for all that it held."""
     found, entries = store.find(file, any_member=True), store.matching(file)
     return [entry for entry in entries if entry.file == found.file != entry.path] or [found]

@@ -17,14 +17,14 @@ Cache = Annotated[Path | None, options.folder("--cache", "Where work is kept, to
 Seed = Annotated[int, typer.Option(min=0, help="The same seed and data give the same result.")]
 
 
-def read(data: list[Path], settings: "Config") -> "list[Example]":
+def read(data: list[Path], settings: Config) -> list[Example]:
     from hearsay_engine.labelled.manifest import read_examples
     from hearsay_engine.walk import Ignored
 
     return [example for part in data for example in read_examples(part, Ignored(settings.watch.ignore))]
 
 
-def examples(data: list[Path], settings: "Config") -> "list[Example]":
+def examples(data: list[Path], settings: Config) -> list[Example]:
     """The rows to train from. Says which of them training will keep back."""
     from hearsay_engine.labelled.manifest import set_aside
 

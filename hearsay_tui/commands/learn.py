@@ -95,7 +95,7 @@ def train(
         print(f"Wrote {out}. Nothing was replaced: try it with --models {out}, or add --install.")
 
 
-def _encoders(backbones: list[str], layers: list[int] | None) -> "list[EncoderSpec]":
+def _encoders(backbones: list[str], layers: list[int] | None) -> list[EncoderSpec]:
     from hearsay_engine.models.weights import EncoderSpec
 
     usual = [next((n for word, n in _LAYERS.items() if word in name.lower()), 7) for name in backbones]

@@ -59,7 +59,7 @@ def listen(
     raise typer.Exit(Exit.SOME_FAILED if report.verdict == "failed" else 0)
 
 
-def _reports(engine: "Engine", source: str, name: str | None, stop: Callable[[], bool]) -> Iterator[Report]:
+def _reports(engine: Engine, source: str, name: str | None, stop: Callable[[], bool]) -> Iterator[Report]:
     from hearsay_engine.audio.network import stream_at, without_secrets
 
     if source == "-":

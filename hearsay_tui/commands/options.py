@@ -59,7 +59,7 @@ def given(context: typer.Context, name: str) -> Any:
     return context.params.get(name) or context.find_root().params.get(name) or None
 
 
-def settings(context: typer.Context, **overrides: Any) -> "Config":
+def settings(context: typer.Context, **overrides: Any) -> Config:
     """The config, with any of the shared options above laid over it."""
     from hearsay_engine.settings.config import load_config
     from hearsay_engine.settings.paths import model_cards

@@ -3,17 +3,15 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from hearsay_engine.wording import counted
 
 if TYPE_CHECKING:
     from hearsay_engine.store.store import Store
 
-T = TypeVar("T")
 
-
-def track(items: Iterable[T], description: str, total: int, /) -> Iterable[T]:
+def track[T](items: Iterable[T], description: str, total: int, /) -> Iterable[T]:
     from tqdm import tqdm
 
     if not total:
@@ -21,7 +19,7 @@ def track(items: Iterable[T], description: str, total: int, /) -> Iterable[T]:
     return tqdm(items, description, total, mininterval=0.2 if sys.stderr.isatty() else 30)
 
 
-def say_waiting(store: "Store", consequence: str = "") -> None:
+def say_waiting(store: Store, consequence: str = "") -> None:
     if queued := store.jobs.count():
         print(f"{counted(queued, 'job')} waiting or running{consequence}.", file=sys.stderr)
 

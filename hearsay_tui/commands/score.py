@@ -72,7 +72,7 @@ def score(
     raise typer.Exit(Exit.SOME_FAILED if failed else 0)
 
 
-def scored(setup: "Setup", files: "Sequence[Member]") -> Iterator[Report]:
+def scored(setup: Setup, files: Sequence[Member]) -> Iterator[Report]:
     """Each file's report, with the progress on the terminal meanwhile."""
     from hearsay_engine.workers.batch import score_files
 
@@ -91,7 +91,7 @@ def scored(setup: "Setup", files: "Sequence[Member]") -> Iterator[Report]:
 
 
 @contextmanager
-def _standard_input(settings: "Config") -> Iterator[str]:
+def _standard_input(settings: Config) -> Iterator[str]:
     """A path at which workers can seek in it. The copy has no name, so no crash leaves it behind."""
     if not sys.stdin or sys.stdin.isatty():
         raise ConfigError("- reads a recording from standard input, and nothing is piped to it.")

@@ -99,7 +99,9 @@ def compare(
         for report, file, number in zip(reports, (a, b), (speaker_a, speaker_b), strict=True)
     ]
     table = scale.likeness(*(list(own.values()) for own in prints))
-    likeness = bounded(table.max() - math.log10(table.size))  # The best of many pairs looks alike by chance.
+    likeness = bounded(
+        table.max().item() - math.log10(table.size)
+    )  # The best of many pairs looks alike by chance.
     closest = divmod(int(table.argmax()), table.shape[1])
     sides = [r.speakers[list(own)[at] - 1] for r, own, at in zip(reports, prints, closest, strict=True)]
     sentences = [_strength(likeness), _synthesis(sides), CAUTION]
@@ -138,7 +140,7 @@ def wants_json(output: Format) -> bool:
     return output is Format.JSON
 
 
-def located(settings: "Config", file: str) -> str:
+def located(settings: Config, file: str) -> str:
     """`file` if it is on the disk, and otherwise the audio of the stored recording of that name."""
     from hearsay_engine.store.store import Store
 
@@ -151,7 +153,7 @@ def located(settings: "Config", file: str) -> str:
         raise ConfigError(f"There is no file at {file}. {error}") from error
 
 
-def reports_on(settings: "Config", paths: list[str]) -> list[Report]:
+def reports_on(settings: Config, paths: list[str]) -> list[Report]:
     """Each path is one recording. Nothing is stored."""
     from hearsay_engine.workers.batch import expand
     from hearsay_engine.workers.jobs import Setup
@@ -170,7 +172,7 @@ def _on_disk(file: str) -> bool:
     return os.path.exists(file) or os.path.exists(file_on_disk(file))
 
 
-def _sha256(settings: "Config", path: str) -> str | None:
+def _sha256(settings: Config, path: str) -> str | None:
     """None if it cannot be read, of which scoring will give the cause."""
     from hearsay_engine.archives import open_recording
     from hearsay_engine.files import digest_of

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from hearsay_tui.case import Case, Fresh
 
 
-def subjects(settings: "Config", file: str, if_several: str = "") -> "Iterator[Case | Fresh]":
+def subjects(settings: Config, file: str, if_several: str = "") -> Iterator[Case | Fresh]:
     """With `if_several`, an archive of more than one is refused with that advice."""
     from hearsay_engine.archives import file_on_disk
     from hearsay_engine.service.presence import read_health
@@ -47,7 +47,7 @@ def subjects(settings: "Config", file: str, if_several: str = "") -> "Iterator[C
         yield from [Fresh(report, setup.rules.digest) for report in scored(setup, unseen)]
 
 
-def _stored(settings: "Config", file: str) -> "Case":
+def _stored(settings: Config, file: str) -> Case:
     from hearsay_engine.store.store import Store
     from hearsay_tui.case import Case
 

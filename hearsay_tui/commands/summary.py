@@ -54,7 +54,7 @@ def summary(
         print("\n".join([*_lines(found), *_voices(found, groups, keeping)]))
 
 
-def _voices(found: "Summary", groups: list["Recurring"], keeping: bool) -> Iterator[str]:
+def _voices(found: Summary, groups: list[Recurring], keeping: bool) -> Iterator[str]:
     from hearsay_tui import look
 
     if groups:
@@ -76,7 +76,7 @@ def _voices(found: "Summary", groups: list["Recurring"], keeping: bool) -> Itera
             yield "They are grouped by voice once voiceprints are kept: `hearsay voices keep on`."
 
 
-def _lines(found: "Summary") -> Iterator[str]:
+def _lines(found: Summary) -> Iterator[str]:
     from hearsay_tui import look
 
     files = f"{counted(found.files, 'file')} ({look.length(found.hours * 3600)})"

@@ -238,14 +238,14 @@ def keep(
     )
 
 
-def _store_if_any(settings: "Config") -> "Store | None":
+def _store_if_any(settings: Config) -> Store | None:
     from hearsay_engine.store.database import FILE_NAME
     from hearsay_engine.store.store import Store
 
     return Store(settings.state_dir, patience_s=60) if (settings.state_dir / FILE_NAME).exists() else None
 
 
-def _score_again(settings: "Config", store: "Store", ids: list[int], no_wait: bool) -> int:
+def _score_again(settings: Config, store: Store, ids: list[int], no_wait: bool) -> int:
     from hearsay_engine.service.presence import belongs_to_service, read_health
     from hearsay_engine.service.waiting import wait_for
     from hearsay_engine.store.jobs import BULK

@@ -27,7 +27,7 @@ class Rows:
     bars: bool
 
     @classmethod
-    def fitting(cls, width: int, fields: Sequence[str]) -> "Rows":
+    def fitting(cls, width: int, fields: Sequence[str]) -> Rows:
         """The score's bar gives way to the name, and the name to the fields, until the last must go."""
         room = max(_LEAST_NAME, width - _FIXED)
         fields = fields[: (room - _LEAST_NAME) // _LEAST_FIELD]

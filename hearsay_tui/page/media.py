@@ -52,7 +52,7 @@ class Media:
     problem: str = ""  # Why there is none of it.
 
     @classmethod
-    def of(cls, report: Report, *, sound: bool) -> "Media":
+    def of(cls, report: Report, *, sound: bool) -> Media:
         """Each is a pass over the file, and FFmpeg lets them share the cores."""
         with ThreadPoolExecutor() as threads:
             picture, comb = threads.submit(_spectrogram, report), threads.submit(_comb, report)

@@ -46,7 +46,7 @@ def write(encoder, clips, target):
 
 def _units(graph, mix, read, distances):
     def parts(count):
-        return map(read, mix.up.weight.chunk(count), mix.up.bias.chunk(count))
+        return map(read, mix.up.weight.chunk(count), mix.up.bias.chunk(count), strict=True)
 
     if isinstance(mix, Attention):
         query, key, value = (graph.heads(part, mix.up.out_features // 3 // HEAD) for part in parts(3))

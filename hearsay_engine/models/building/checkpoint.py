@@ -37,7 +37,7 @@ class Checkpoint:
         self._entries = {_unwrapped(name): entry for name, entry in header.items()}
 
     @classmethod
-    def in_folder(cls, folder: Path) -> "Checkpoint":
+    def in_folder(cls, folder: Path) -> Checkpoint:
         def read(start: int, end: int) -> bytes:
             with (folder / FILE).open("rb") as file:
                 file.seek(start)
@@ -46,7 +46,7 @@ class Checkpoint:
         return cls(read)
 
     @classmethod
-    def on_hub(cls, name: str, revision: str, parts: Path) -> "Checkpoint":
+    def on_hub(cls, name: str, revision: str, parts: Path) -> Checkpoint:
         return cls(partial(hub.read_range, name, revision, FILE), parts)
 
     def named(self, *prefixes: str) -> list[str]:

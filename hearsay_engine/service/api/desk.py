@@ -6,12 +6,9 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from hearsay_engine.store.store import Store
 from hearsay_engine.workers.jobs import Setup
-
-T = TypeVar("T")
 
 POLL_S = 0.2
 
@@ -23,7 +20,7 @@ class Desk:
         self._quick, self._slow = ThreadPoolExecutor(2), ThreadPoolExecutor(2)
         self._own = threading.local()
 
-    async def ask(self, question: Callable[[Store], T], *, slow: bool = False) -> T:
+    async def ask[T](self, question: Callable[[Store], T], *, slow: bool = False) -> T:
         """`slow` work, such as hashing an upload, has threads of its own."""
         lane = self._slow if slow else self._quick
         return await asyncio.get_running_loop().run_in_executor(lane, lambda: question(self._store()))

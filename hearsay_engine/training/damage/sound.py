@@ -59,7 +59,7 @@ def mains_hz(nominal_hz: float, random: Generator) -> float:
 
 def interfered(samples: Samples, random: Generator) -> Samples:
     """With the tones of real equipment, which must not be taken for a decoder's."""
-    nominal_hz = random.choice((50, *MAINS_HZ))  # 50 Hz twice: it is also a decoder's rate.
+    nominal_hz = float(random.choice((50, *MAINS_HZ)))  # 50 Hz twice: it is also a decoder's rate.
     rates_hz = (mains_hz(nominal_hz, random), GSM_BUZZ_HZ, USB_WHINE_HZ, 40 * 150 ** random.random())
     rate_hz = random.choice(rates_hz, p=(0.55, 0.1, 0.1, 0.25))
     return mixed(samples, buzz(len(samples), rate_hz, random.uniform(0.2, 2), random), random.uniform(22, 52))

@@ -60,8 +60,9 @@ def gated(samples: Samples, random: Generator) -> Samples:
 
 def _transform(random: Generator) -> ShortTimeFFT:
     """Real suppressors work in frames of 8 to 16 ms, and those rates are decoders' too."""
-    length, hop = random.choice(((320, 160), (512, 256), (512, 128), (400, 100), (1024, 256), (256, 128)))
-    return ShortTimeFFT(hann(int(length)) ** random.choice((0.5, 1)), int(hop), RATE)
+    shapes = (320, 160), (512, 256), (512, 128), (400, 100), (1024, 256), (256, 128)
+    length, hop = shapes[random.integers(len(shapes))]
+    return ShortTimeFFT(hann(length) ** random.choice((0.5, 1)), hop, RATE)
 
 
 def _least_gain(random: Generator) -> float:
