@@ -75,7 +75,7 @@ def test_what_each_kind_of_sidecar_adds(tmp_path):
     ("name", "data", "cause"),
     [
         ("call.json", '{"caller": ', "line 1"),
-        ("call.json", "[" * 100_000, "recursion"),
+        ("call.json", "[" * 100_000, "nested too deeply"),
         ("call.json", "7", "one JSON object"),
         ("call.csv", "a,b,c\n1,2,3\n4,5,6", "one row that names call.wav"),
         ("call.txt", "a=b\n" * 300_000, "over 1 MB"),

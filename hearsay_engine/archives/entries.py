@@ -77,17 +77,22 @@ class Budget:
 
 
 class ShortReads(io.BufferedIOBase):
-    """zipfile and tarfile read an index or a header in one piece, however large it claims to be."""
+    """zipfile and tarfile read an index or a header whole, however large it claims to be.
+
+    They seek before each read of a member, so what is read with no seek between is one of those.
+    """
 
     def __init__(self, file: IO[bytes] | io.BufferedIOBase, budget: Budget) -> None:
-        self._file, self._budget = file, budget
+        self._file, self._budget, self._unbroken = file, budget, 0
 
     def read(self, size: int | None = -1) -> bytes:
-        if (size or 0) > 2**20 + self._budget.limits.max_members * _INDEX_BYTES_PER_MEMBER:
+        self._unbroken += size or 0
+        if self._unbroken > 2**20 + self._budget.limits.max_members * _INDEX_BYTES_PER_MEMBER:
             raise self._budget.too_many()
         return self._file.read(-1 if size is None else size)
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._unbroken = 0
         return self._file.seek(offset, whence)
 
     def seekable(self) -> bool:

@@ -12,7 +12,7 @@ from hearsay_engine.settings.paths import SHIPPED
 
 TRANSFORMERS_FILES = ["config.json", "preprocessor_config.json", "model*.safetensors*"]
 OLDER_FORMAT = "pytorch_model.bin"  # transformers reads it as tensors only, running no code.
-_TIMEOUT_S = 120
+_TIMEOUT_S, _LONGEST_WAIT_S = 120, 86_400
 
 
 def pinned(name: str) -> dict[str, Any]:
@@ -31,8 +31,10 @@ def check(folder: Path, hashes: dict[str, str]) -> None:
 
 def download(name: str, patterns: Sequence[str]) -> Path:
     """A folder in Hugging Face's cache that holds the files that match."""
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import constants, snapshot_download
 
+    # A longer wait, which is how people ask for none, overflows a timer in its HTTP library.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_S)
     with _reaching(name):
         revision = pinned(name).get("revision")
         return Path(snapshot_download(name, revision=revision, allow_patterns=list(patterns)))

@@ -37,7 +37,9 @@ def fields_beside(path: str, ignored: Ignored) -> dict[str, str]:
                 fields |= _read(sidecar, os.path.basename(path))
             except OSError as error:
                 fields[PROBLEM] = f"{name}: {error.strerror}."
-            except (ValueError, csv.Error, RecursionError) as error:
+            except RecursionError:
+                fields[PROBLEM] = f"{name}: it is nested too deeply."
+            except (ValueError, csv.Error) as error:
                 fields[PROBLEM] = f"{name}: {error}."
     return fields
 
