@@ -1,6 +1,6 @@
 """Trains the `compression` detector's trees, which need audio that was never lossy-coded.
 
-    python recipes/compression.py MANIFEST EXTRA_FOLDER OUT_FOLDER
+    python -m recipes.compression MANIFEST EXTRA_FOLDER OUT_FOLDER
 
 It needs Debian's festvox-ru. EXTRA_FOLDER comes from extra_audio.py.
 """

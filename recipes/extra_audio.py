@@ -1,6 +1,6 @@
 """Builds the labelled audio that the shipped models add to the main corpus.
 
-    python recipes/extra_audio.py OUT_FOLDER [--piper PATH_TO_PIPER]
+    python -m recipes.extra_audio OUT_FOLDER [--piper PATH_TO_PIPER]
 
 It needs these Debian packages: asterisk-core-sounds-{en,es,fr,it,ru}-wav, asterisk-moh-opsound-wav,
 fillets-ng-data-{cs,nl}, espeak-ng, flite, festival, festvox-kallpc16k and festvox-us-slt-hts.

@@ -1,7 +1,7 @@
 """Writes the GE2E speaker encoder of the Resemblyzer package as an ONNX graph.
 
 pip download --no-deps resemblyzer==0.1.4
-python recipes/ge2e.py Resemblyzer-0.1.4-py3-none-any.whl
+python -m recipes.ge2e Resemblyzer-0.1.4-py3-none-any.whl
 """
 
 import io

@@ -1,6 +1,6 @@
 """Pairs real training clips with their own resynthesis, so that the voice stops predicting the label.
 
-    python recipes/resynthesis.py OUT_FOLDER MANIFEST...
+    python -m recipes.resynthesis OUT_FOLDER MANIFEST...
 
 Each clip goes through Kyutai's Mimi codec, and stays in the fold of its original.
 """

@@ -1,7 +1,7 @@
 """Writes Silero's voice detector as a graph of matrix products.
 
 pip download --no-deps silero-vad==6.3
-python recipes/silero.py silero_vad_16k_sequence.onnx  # From that wheel.
+python -m recipes.silero silero_vad_16k_sequence.onnx  # From that wheel.
 
 The answers are the same. Its convolutions run over four spectra only, at which onnxruntime is slow.
 """

@@ -1,6 +1,6 @@
 """Fits the `speakers` model: a projection of GE2E's embeddings, and the calibration of a likeness.
 
-    python recipes/speakers.py OUT_FOLDER MANIFEST...
+    python -m recipes.speakers OUT_FOLDER MANIFEST...
 
 It learns from the real speakers who have two training clips or more. `hearsay train` leaves this model
 alone, because voiceprints made with another cannot be compared.
