@@ -99,9 +99,8 @@ def compare(
         for report, file, number in zip(reports, (a, b), (speaker_a, speaker_b), strict=True)
     ]
     table = scale.likeness(*(list(own.values()) for own in prints))
-    likeness = bounded(
-        table.max().item() - math.log10(table.size)
-    )  # The best of many pairs looks alike by chance.
+    # The best of many pairs looks alike by chance.
+    likeness = bounded(table.max().item() - math.log10(table.size))
     closest = divmod(int(table.argmax()), table.shape[1])
     sides = [r.speakers[list(own)[at] - 1] for r, own, at in zip(reports, prints, closest, strict=True)]
     sentences = [_strength(likeness), _synthesis(sides), CAUTION]
