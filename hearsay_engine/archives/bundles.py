@@ -10,9 +10,9 @@ import stat
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
-from compression import zstd
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import IO, cast
 
 from hearsay_engine.archives.entries import Budget, Entry, ShortReads
@@ -24,7 +24,8 @@ _DECOMPRESSORS: dict[Packing, Callable[[IO[bytes]], io.BufferedIOBase]] = {
     "gzip": lambda file: gzip.GzipFile(fileobj=file, mode="rb"),
     "bzip2": bz2.BZ2File,
     "xz": lzma.LZMAFile,
-    "zstd": zstd.ZstdFile,
+    # Only on use: a Python that was built without libzstd must still score everything else.
+    "zstd": lambda file: import_module("compression.zstd").ZstdFile(file),
 }
 # zipfile expands all of a read of these at once, and 50 bytes of bzip2 can hold 45 MB.
 _READ_APART: dict[int, Packing] = {zipfile.ZIP_BZIP2: "bzip2", zipfile.ZIP_ZSTANDARD: "zstd"}
